@@ -1,0 +1,3 @@
+//! Times gridfuse.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The IR, planner and CUDA emitter behind gridfuse.

@@ -1,0 +1,173 @@
+//! The one error type.
+
+use crate::Size;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused or failed. A refused call has written nothing, and its device still works.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Two operands, or a source and its destination, differ in size.
+    #[error("{operation}: sizes disagree: {left} and {right}")]
+    #[non_exhaustive]
+    SizeMismatch {
+        /// The call that combined them.
+        operation: &'static str,
+        /// The size that the call expected.
+        left: Size,
+        /// The size that it found.
+        right: Size,
+    },
+
+    /// An expression is made of scalars, indices and broadcasts alone.
+    #[error("{operation}: the expression has no size; combine it with an image or with `constant(value, size)`")]
+    #[non_exhaustive]
+    NoSize {
+        /// The call that needs a size.
+        operation: &'static str,
+    },
+
+    /// A region leaves its image, or ends before it starts.
+    #[error("{operation}: {region} is not inside the {size} image")]
+    #[non_exhaustive]
+    OutOfBounds {
+        /// The call that named the region.
+        operation: &'static str,
+        /// The region, in words.
+        region: String,
+        /// The size of the image.
+        size: Size,
+    },
+
+    /// A host buffer does not hold as many pixels as the image.
+    #[error("{operation}: a {size} image has {expected} pixels, but the buffer has {found}")]
+    #[non_exhaustive]
+    BufferLength {
+        /// The call that was given the buffer.
+        operation: &'static str,
+        /// The size of the image.
+        size: Size,
+        /// The length that fits it.
+        expected: usize,
+        /// The length of the buffer.
+        found: usize,
+    },
+
+    /// A parameter makes no sense.
+    #[error("{operation}: invalid {parameter}: {reason}")]
+    #[non_exhaustive]
+    InvalidParameter {
+        /// The call that was given it.
+        operation: &'static str,
+        /// Its name.
+        parameter: &'static str,
+        /// Its value, and what is wrong with that.
+        reason: String,
+    },
+
+    /// A call is past one of the documented limits.
+    #[error("{operation}: {found} {what} is past the limit of {limit}")]
+    #[non_exhaustive]
+    LimitExceeded {
+        /// The call.
+        operation: &'static str,
+        /// What is counted.
+        what: &'static str,
+        /// How many were asked for, or how many had been counted when the call gave up.
+        found: u128,
+        /// How many are allowed.
+        limit: u128,
+    },
+
+    /// An operand lives on another device than the one asked to run it.
+    #[error("{operation}: an operand is on {found}, but the work is on {expected}")]
+    #[non_exhaustive]
+    DeviceMismatch {
+        /// The call.
+        operation: &'static str,
+        /// The device that does the work.
+        expected: String,
+        /// The device that holds the operand.
+        found: String,
+    },
+
+    /// The old value of an `update` is read at another pixel, or outside that update's own sinks.
+    #[error("{operation}: the old value of an update can be read only at the same pixel, by that update's own sinks")]
+    #[non_exhaustive]
+    OldValueEscaped {
+        /// The call that read it.
+        operation: &'static str,
+    },
+
+    /// Host or device memory ran out.
+    #[error("out of memory on {device}: could not allocate {bytes} bytes")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// Where: `host`, or a GPU such as `cuda:0`.
+        device: String,
+        /// The size of the request.
+        bytes: u128,
+    },
+
+    /// CUDA cannot be used here: no driver, no such GPU, or no NVRTC.
+    #[error("CUDA is unavailable: {reason}")]
+    #[non_exhaustive]
+    CudaUnavailable {
+        /// What is missing, and how to get it.
+        reason: String,
+    },
+
+    /// NVRTC refused a generated kernel.
+    #[error("NVRTC could not compile `{kernel}`: {log}")]
+    #[non_exhaustive]
+    Compile {
+        /// The kernel's name.
+        kernel: String,
+        /// The compiler's messages.
+        log: String,
+    },
+
+    /// A call into the CUDA driver failed.
+    #[error("{call} failed on {device}: {name} ({code})")]
+    #[non_exhaustive]
+    Driver {
+        /// The driver function.
+        call: &'static str,
+        /// The GPU.
+        device: String,
+        /// The name of the `CUresult`.
+        name: String,
+        /// Its number.
+        code: u32,
+    },
+
+    /// An earlier fault has left the GPU's context unusable until the process ends.
+    #[error("{device} is unusable after an earlier fault ({cause}); restart the process to use it again")]
+    #[non_exhaustive]
+    DeviceLost {
+        /// The GPU.
+        device: String,
+        /// The fault.
+        cause: String,
+    },
+}
+
+impl Error {
+    pub(crate) fn invalid(operation: &'static str, parameter: &'static str, reason: impl Into<String>) -> Error {
+        Error::InvalidParameter { operation, parameter, reason: reason.into() }
+    }
+
+    pub(crate) fn host_memory(bytes: u128) -> Error {
+        Error::OutOfMemory { device: "host".into(), bytes }
+    }
+
+    /// Refuses a count above `limit`.
+    pub(crate) fn check_limit(operation: &'static str, what: &'static str, found: usize, limit: usize) -> Result<()> {
+        if found > limit {
+            return Err(Error::LimitExceeded { operation, what, found: found as u128, limit: limit as u128 });
+        }
+        Ok(())
+    }
+}

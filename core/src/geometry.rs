@@ -1,0 +1,61 @@
+//! Sizes and positions. Rows always come first.
+
+use std::fmt;
+
+/// The rows and columns of an image. Prints as `ROWSxCOLS`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Size {
+    /// The height.
+    pub rows: usize,
+    /// The width.
+    pub cols: usize,
+}
+
+impl Size {
+    /// Whether there are no pixels.
+    pub fn is_empty(self) -> bool {
+        self.rows == 0 || self.cols == 0
+    }
+}
+
+/// `(rows, cols)`.
+impl From<(usize, usize)> for Size {
+    fn from((rows, cols): (usize, usize)) -> Size {
+        Size { rows, cols }
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.rows, self.cols)
+    }
+}
+
+/// The position of a pixel. Points order as pixels lie in memory, row by row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Point {
+    /// Counted from the top.
+    pub row: usize,
+    /// Counted from the left.
+    pub col: usize,
+}
+
+/// A rectangle of pixels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Rect {
+    /// The first row.
+    pub row: usize,
+    /// The first column.
+    pub col: usize,
+    /// The height.
+    pub rows: usize,
+    /// The width.
+    pub cols: usize,
+}
+
+impl Rect {
+    /// The height and width.
+    pub fn size(self) -> Size {
+        Size { rows: self.rows, cols: self.cols }
+    }
+}
