@@ -1,1 +1,5 @@
 //! The IR, planner and CUDA emitter behind gridfuse.
+
+#![forbid(unsafe_code)]
+
+pub mod ir;

@@ -1,0 +1,28 @@
+//! The IR: a hash-consed graph of total, typed, scalar primitives, and the sinks that consume it.
+//!
+//! A value is a pure function of the pixel's coordinate. No primitive can fail or read outside an image.
+
+mod build;
+mod convert;
+pub mod eval;
+mod field;
+mod graph;
+mod node;
+mod print;
+mod program;
+mod range;
+mod rewrite;
+mod sink;
+mod types;
+
+pub use field::{Axis, Edge, Field, FieldId, Frame, Offset, Reach, Scale};
+pub use graph::Graph;
+pub use node::{BinaryOp, Conversion, MathFn, Node, Shape, Slot, Table, UnaryOp, Value, View};
+pub use program::{Intermediate, Output, OutputKind, Pass, Program};
+pub use range::Range;
+pub(crate) use rewrite::Rewriter;
+pub use sink::{BURST, Cells, Fold, Grouping, Histogram, Sink, Target};
+pub use types::Type;
+
+/// The scalars of one pixel, struct or tuple, flattened in order.
+pub type Bundle = Vec<Value>;

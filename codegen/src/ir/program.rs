@@ -1,0 +1,107 @@
+//! A whole call as IR: what both back ends run.
+
+use super::{Bundle, Edge, Graph, Grouping, Node, Reach, Shape, Sink, Slot, Value, View};
+
+/// Passes to run in order.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    /// A pass over an empty shape is skipped.
+    pub passes: Vec<Pass>,
+    /// Images that one pass stores for later ones. Whoever runs the program allocates each, and appends its view's
+    /// four words to the argument block, in this order.
+    pub intermediates: Vec<Intermediate>,
+    /// What goes back to the host, in the order of the sinks.
+    pub outputs: Vec<Output>,
+}
+
+/// One sweep over one size: a kernel launch, or a parallel loop.
+#[derive(Clone, Debug)]
+pub struct Pass {
+    /// Its own nodes and fields. Each field is tapped in one frame only.
+    pub graph: Graph,
+    /// The pixels that it visits.
+    pub shape: Shape,
+    /// What it does with them.
+    pub sinks: Vec<Sink>,
+}
+
+/// An image that the planner chose to store.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Intermediate {
+    pub view: View,
+    pub shape: Shape,
+}
+
+/// A run of words for the host.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Output {
+    /// The shape of the pass that fills it.
+    pub shape: Shape,
+    pub grouping: Grouping,
+    pub kind: OutputKind,
+}
+
+/// What an output holds for each cell.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum OutputKind {
+    /// A fold's finished values. `empty` is what they are when the pass is skipped.
+    Values { empty: Vec<u64> },
+    /// A count for each bin; all 0 when the pass is skipped.
+    Counts { bins: Slot },
+    /// How many pixels were found, then room for `limit` row-major indices, of which the rest are not written.
+    Points { limit: Slot },
+}
+
+impl Output {
+    /// Its length.
+    pub fn words(&self, arguments: &[u64]) -> u64 {
+        let each = match &self.kind {
+            OutputKind::Values { empty } => empty.len() as u64,
+            OutputKind::Counts { bins } => arguments[*bins as usize],
+            OutputKind::Points { limit } => arguments[*limit as usize] + 1,
+        };
+        each.saturating_mul(self.grouping.cells(self.shape, arguments).count())
+    }
+}
+
+impl Pass {
+    /// Whether it has no pixels.
+    pub fn is_empty(&self, arguments: &[u64]) -> bool {
+        let (rows, cols) = self.shape.get(arguments);
+        rows == 0 || cols == 0
+    }
+
+    /// What the sinks need at each pixel.
+    pub fn pixel_values(&self) -> Bundle {
+        self.sinks.iter().flat_map(Sink::pixel_values).collect()
+    }
+
+    /// Every live node, those of fields included, operands first.
+    pub fn live(&self) -> Vec<Value> {
+        let in_fields = self.graph.fields().flat_map(|(_, field)| {
+            let outside = if let Edge::Constant(values) = &field.edge { &values[..] } else { &[] };
+            field.values.iter().chain(outside).copied()
+        });
+        self.graph.cone(self.sinks.iter().flat_map(Sink::values).chain(in_fields))
+    }
+
+    /// For each field, what a tile needs of it.
+    pub fn reaches(&self) -> Vec<Reach> {
+        let graph = &self.graph;
+        let mut reaches = vec![Reach::default(); graph.fields().len()];
+        let readers = graph.fields().rev().map(|(id, field)| (Some(id), field.values.clone()));
+        for (reader, values) in [(None, self.pixel_values())].into_iter().chain(readers) {
+            let own = reader.map_or(Reach::default(), |id| reaches[id.index()]);
+            for value in graph.cone(values) {
+                if let Node::Tap { field, offset, .. } = graph.node(value) {
+                    let (needed, reach) = (own.through(offset), &mut reaches[field.index()]);
+                    *reach = Reach { frame: needed.frame, halo: [0, 1].map(|i| needed.halo[i].max(reach.halo[i])) };
+                }
+            }
+        }
+        reaches
+    }
+}
