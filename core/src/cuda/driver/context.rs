@@ -1,0 +1,175 @@
+//! A GPU's primary context, and the one path by which calls reach it.
+
+use std::{
+    ffi::{CStr, c_int},
+    ptr,
+    sync::{Arc, OnceLock, Weak},
+};
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use parking_lot::Mutex;
+
+use super::{Driver, RawStream, error_name};
+use crate::{Error, Result, cuda::unavailable};
+
+/// Statuses after which the driver refuses all work in the context. They are numbers because cudarc's enum lacks
+/// the newer ones when it is built for an older toolkit.
+const STICKY: [u32; 17] = [4, 214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911];
+
+/// What a launch shape is chosen from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Properties {
+    pub(crate) major: u32,
+    pub(crate) minor: u32,
+    pub(crate) multiprocessors: u32,
+    pub(crate) threads_per_multiprocessor: u32,
+    /// The most that a kernel can opt in to.
+    pub(crate) shared_bytes_per_block: u32,
+    pub(crate) shared_bytes_per_multiprocessor: u32,
+}
+
+/// A reference to a primary context, which the runtime API and other libraries in the process share.
+pub(in crate::cuda) struct Context {
+    raw: sys::CUcontext,
+    pub(super) device: sys::CUdevice,
+    ordinal: usize,
+    /// The first sticky error.
+    lost: OnceLock<String>,
+    /// The streams whose handles the user has: only those can be captured into a graph.
+    pub(super) exposed: Mutex<Vec<Weak<RawStream>>>,
+}
+
+// SAFETY: a context may be current on any number of threads, and the driver locks it for them.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+impl Context {
+    pub(in crate::cuda) fn retain(driver: Driver, ordinal: usize) -> Result<Arc<Context>> {
+        if ordinal >= driver.gpus {
+            return Err(unavailable(format!(
+                "there is no cuda:{ordinal}: the driver sees {} GPU(s); check `nvidia-smi` and CUDA_VISIBLE_DEVICES",
+                driver.gpus
+            )));
+        }
+        let (mut device, mut raw) = (0, ptr::null_mut());
+        // SAFETY: `driver` shows that the driver is initialised, and both results go to locals.
+        let status = unsafe {
+            match sys::cuDeviceGet(&mut device, ordinal as c_int) {
+                CUresult::CUDA_SUCCESS => sys::cuDevicePrimaryCtxRetain(&mut raw, device),
+                failure => failure,
+            }
+        };
+        if status != CUresult::CUDA_SUCCESS {
+            return Err(unavailable(format!(
+                "cuda:{ordinal} could not be opened ({}); `nvidia-smi` shows whether another process fills or owns it",
+                error_name(status)
+            )));
+        }
+        Ok(Arc::new(Context { raw, device, ordinal, lost: OnceLock::new(), exposed: Mutex::default() }))
+    }
+
+    pub(in crate::cuda) fn ordinal(&self) -> usize {
+        self.ordinal
+    }
+
+    /// The device, as errors name it.
+    pub(super) fn label(&self) -> String {
+        format!("cuda:{}", self.ordinal)
+    }
+
+    /// Fails if a sticky error has been seen.
+    #[inline]
+    pub(in crate::cuda) fn check_alive(&self) -> Result<()> {
+        self.lost.get().map_or(Ok(()), |cause| Err(self.lost_error(cause)))
+    }
+
+    /// Runs `function` with this context current. A thread that had none keeps it, which makes the next call
+    /// cheaper; any other context is put back.
+    #[inline]
+    pub(super) fn call(&self, name: &'static str, function: impl FnOnce() -> CUresult) -> Result<()> {
+        self.check_alive()?;
+        let mut current = ptr::null_mut();
+        // SAFETY: `self.raw` is retained, `current` is a local, and the pop undoes this function's own push.
+        unsafe {
+            self.check("cuCtxGetCurrent", sys::cuCtxGetCurrent(&mut current))?;
+            let displaces = current != self.raw && !current.is_null();
+            if displaces {
+                self.check("cuCtxPushCurrent", sys::cuCtxPushCurrent_v2(self.raw))?;
+            } else if current.is_null() {
+                self.check("cuCtxSetCurrent", sys::cuCtxSetCurrent(self.raw))?;
+            }
+            let status = function();
+            if displaces {
+                sys::cuCtxPopCurrent_v2(&mut current);
+            }
+            self.check(name, status)
+        }
+    }
+
+    #[inline]
+    fn check(&self, call: &'static str, status: CUresult) -> Result<()> {
+        if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(self.failure(call, status)) }
+    }
+
+    #[cold]
+    fn failure(&self, call: &'static str, status: CUresult) -> Error {
+        let (call, name, code) = (call.trim_end_matches("_v2"), error_name(status), status as u32);
+        if STICKY.contains(&code) {
+            return self.lost_error(self.lost.get_or_init(|| format!("{name}, reported by {call}")));
+        }
+        Error::Driver { call, device: self.label(), name, code }
+    }
+
+    #[cold]
+    fn lost_error(&self, cause: &str) -> Error {
+        Error::DeviceLost { device: self.label(), cause: cause.into() }
+    }
+
+    /// Waits for all work on the GPU. Returns `false` at once if a stream is being captured, which a wait would end.
+    pub(super) fn drain(&self) -> Result<bool> {
+        let exposed: Vec<_> = self.exposed.lock().iter().filter_map(Weak::upgrade).collect();
+        for stream in exposed {
+            if stream.is_capturing()? {
+                return Ok(false);
+            }
+        }
+        // SAFETY: the call has no arguments.
+        unsafe { call!(self, cuCtxSynchronize()) }?;
+        Ok(true)
+    }
+
+    pub(super) fn attribute(&self, attribute: Attribute) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: the result goes to a local.
+        unsafe { call!(self, cuDeviceGetAttribute(&mut value, attribute, self.device)) }?;
+        Ok(value as u32)
+    }
+
+    pub(in crate::cuda) fn name(&self) -> Result<String> {
+        let mut name = [0u8; 256];
+        // SAFETY: the driver writes no more than the length that it is given.
+        unsafe { call!(self, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int - 1, self.device)) }?;
+        Ok(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into())
+    }
+
+    pub(in crate::cuda) fn properties(&self) -> Result<Properties> {
+        use Attribute::*;
+        Ok(Properties {
+            major: self.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+            minor: self.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+            multiprocessors: self.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            threads_per_multiprocessor: self.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+            shared_bytes_per_block: self.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            shared_bytes_per_multiprocessor: self
+                .attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+        })
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: this gives back the reference that `retain` took, and every handle made in the context is gone.
+        unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) };
+    }
+}

@@ -1,0 +1,80 @@
+//! One GPU, shared by all of its streams.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::{
+    Properties,
+    disk_cache::DiskCache,
+    driver::{self, Context, Pool},
+    nvrtc::Compiler,
+};
+use crate::Result;
+
+/// A GPU with its memory pool, and a compiler that knows it.
+pub(crate) struct Gpu {
+    pub(super) context: Arc<Context>,
+    pub(super) pool: Arc<Pool>,
+    pub(super) compiler: Compiler,
+    pub(super) disk_cache: Option<DiskCache>,
+    /// Held from the moment work is noted on a buffer until that work is enqueued. Two streams may write disjoint
+    /// views of one buffer from two threads, so a lock for each stream would not do.
+    pub(super) order: Mutex<()>,
+    name: String,
+    properties: Properties,
+}
+
+impl Gpu {
+    /// How many GPUs the driver sees.
+    pub(crate) fn count() -> Result<usize> {
+        Ok(driver::initialize()?.gpus)
+    }
+
+    /// Opens a GPU, or shares it if it is open.
+    pub(crate) fn open(ordinal: usize) -> Result<Arc<Gpu>> {
+        static OPEN: Mutex<Vec<(usize, Weak<Gpu>)>> = Mutex::new(Vec::new());
+        let mut open = OPEN.lock();
+        if let Some(gpu) = open.iter().find(|entry| entry.0 == ordinal).and_then(|entry| entry.1.upgrade()) {
+            gpu.context.check_alive()?;
+            return Ok(gpu);
+        }
+        let gpu = Arc::new(Gpu::new(ordinal)?);
+        open.retain(|entry| entry.0 != ordinal);
+        open.push((ordinal, Arc::downgrade(&gpu)));
+        Ok(gpu)
+    }
+
+    fn new(ordinal: usize) -> Result<Gpu> {
+        let driver = driver::initialize()?;
+        let context = Context::retain(driver, ordinal)?;
+        let properties = context.properties()?;
+        Ok(Gpu {
+            compiler: Compiler::find(properties.major * 10 + properties.minor, Some(driver.version))?,
+            pool: Pool::new(&context)?,
+            disk_cache: DiskCache::from_environment(),
+            order: Mutex::new(()),
+            name: context.name()?,
+            properties,
+            context,
+        })
+    }
+
+    pub(crate) fn ordinal(&self) -> usize {
+        self.context.ordinal()
+    }
+
+    /// The product name, such as `NVIDIA H100 80GB HBM3`.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    /// The version of the NVRTC in use, and where it was found.
+    pub(crate) fn compiler_description(&self) -> String {
+        self.compiler.to_string()
+    }
+}

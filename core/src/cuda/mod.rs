@@ -1,0 +1,31 @@
+//! The CUDA back end.
+//!
+//! `driver` and `nvrtc` make every call into the two libraries. On them stand the [`Gpu`], its [`Stream`]s, and the
+//! [`Buffer`]s, [`Function`]s and [`ResultSlot`]s that a [`Queue`] puts in order. None of these knows what a kernel
+//! computes.
+
+mod buffer;
+mod disk_cache;
+mod driver;
+mod function;
+mod gpu;
+mod nvrtc;
+mod queue;
+mod slot;
+mod stream;
+mod workspace;
+
+pub(crate) use buffer::Buffer;
+pub(crate) use driver::{Copy2d, Properties};
+pub(crate) use function::{Function, KernelSource};
+pub(crate) use gpu::Gpu;
+pub use nvrtc::compile_cubin;
+pub(crate) use queue::Queue;
+pub(crate) use slot::ResultSlot;
+pub(crate) use stream::Stream;
+
+use crate::Error;
+
+fn unavailable(reason: impl Into<String>) -> Error {
+    Error::CudaUnavailable { reason: reason.into() }
+}

@@ -1,0 +1,92 @@
+//! CUDA source to a cubin, with NVRTC. None of this needs a driver.
+
+mod library;
+mod locate;
+
+use std::fmt;
+
+use library::Nvrtc;
+
+use super::unavailable;
+use crate::Result;
+
+const OLDEST_VERSION: (u32, u32) = (12, 0);
+/// From this release NVRTC has a disk cache of its own, which would double ours.
+const FIRST_WITH_CACHE: (u32, u32) = (12, 9);
+/// CUDA 13 dropped the GPUs before this one.
+const OLDEST_ARCH_OF_13: u32 = 75;
+
+/// An NVRTC library, set up for one architecture.
+pub(super) struct Compiler {
+    nvrtc: &'static Nvrtc,
+    options: Vec<String>,
+}
+
+impl Compiler {
+    /// The first NVRTC that can compile for `arch` (90 is `sm_90`), and for a driver of that CUDA version.
+    pub(super) fn find(arch: u32, driver: Option<(u32, u32)>) -> Result<Compiler> {
+        let mut rejected = Vec::new();
+        for candidate in locate::candidates()? {
+            match Nvrtc::load(&candidate).and_then(|nvrtc| Compiler::new(nvrtc, arch, driver)) {
+                Ok(compiler) => return Ok(compiler),
+                Err(reason) => rejected.push(format!("{}: {reason}", candidate.display())),
+            }
+        }
+        let problem = if rejected.is_empty() {
+            format!("NVRTC was not found (looked in {})", locate::PLACES)
+        } else {
+            format!("no usable NVRTC was found ({})", rejected.join("; "))
+        };
+        let needs_12 = arch < OLDEST_ARCH_OF_13 || driver.is_some_and(|(major, _)| major == 12);
+        let wheel = if needs_12 { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
+        Err(unavailable(format!(
+            "{problem}; install the CUDA toolkit or run `pip install {wheel}`, or set {} to the library or its folder",
+            locate::VARIABLE
+        )))
+    }
+
+    fn new(nvrtc: &'static Nvrtc, arch: u32, driver: Option<(u32, u32)>) -> Result<Compiler, String> {
+        let (major, minor) = nvrtc.version;
+        if nvrtc.version < OLDEST_VERSION {
+            return Err(format!("NVRTC {major}.{minor} is older than 12.0"));
+        }
+        if let Some((driver_major, driver_minor)) = driver.filter(|driver| driver.0 < major) {
+            return Err(format!("NVRTC {major}.{minor} is too new for a CUDA {driver_major}.{driver_minor} driver"));
+        }
+        // A cubin also runs on the later chips of its own generation.
+        let known = nvrtc.architectures.iter().filter(|&&known| known / 10 == arch / 10 && known <= arch).max();
+        let target = known.ok_or_else(|| format!("NVRTC {major}.{minor} does not know sm_{arch}"))?;
+        let mut options = vec![format!("--gpu-architecture=sm_{target}")];
+        options.extend(
+            ["--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true"].map(Into::into),
+        );
+        if nvrtc.version >= FIRST_WITH_CACHE {
+            options.push("--no-cache".into());
+        }
+        Ok(Compiler { nvrtc, options })
+    }
+
+    /// A hash of everything that the cubin of `source` depends on.
+    pub(super) fn fingerprint(&self, source: &str) -> blake3::Hash {
+        let settings = format!("{:?} {:?}\n", self.nvrtc.version, self.options);
+        blake3::Hasher::new().update(settings.as_bytes()).update(source.as_bytes()).finalize()
+    }
+
+    pub(super) fn compile(&self, kernel: &str, source: &str) -> Result<Vec<u8>> {
+        let _span = tracing::info_span!("compile", kernel, source_bytes = source.len()).entered();
+        self.nvrtc.compile(kernel, source, &self.options)
+    }
+}
+
+impl fmt::Display for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (major, minor) = self.nvrtc.version;
+        write!(f, "NVRTC {major}.{minor} ({})", self.nvrtc.path.display())
+    }
+}
+
+/// Compiles `source` for `arch` (90 is `sm_90`) just as a device would. Needs NVRTC, but no driver.
+#[doc(hidden)]
+pub fn compile_cubin(source: &str, arch: u32) -> Result<Vec<u8>> {
+    Compiler::find(arch, None)?.compile("kernel", source)
+}

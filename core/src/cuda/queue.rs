@@ -1,0 +1,78 @@
+//! The right to enqueue work.
+
+use std::sync::Arc;
+
+use parking_lot::MutexGuard;
+
+use super::{Buffer, Function, ResultSlot, Stream};
+use crate::Result;
+
+/// A stream, with its GPU's lock held. Name each buffer to [`read`](Self::read) or [`write`](Self::write), then
+/// [`launch`](Self::launch).
+pub(crate) struct Queue<'a> {
+    stream: &'a Arc<Stream>,
+    /// The user is recording a graph: whatever a launch refers to has to outlive it.
+    capturing: bool,
+    _order: MutexGuard<'a, ()>,
+}
+
+impl<'a> Queue<'a> {
+    pub(super) fn new(stream: &'a Arc<Stream>) -> Result<Queue<'a>> {
+        stream.gpu().context.check_alive()?;
+        let capturing = stream.raw.is_capturing()?;
+        Ok(Queue { stream, capturing, _order: stream.gpu().order.lock() })
+    }
+
+    /// Orders the launches of this queue after the last write to `buffer`.
+    pub(crate) fn read(&mut self, buffer: &Buffer) -> Result<()> {
+        buffer.order_read(&self.stream.raw)
+    }
+
+    /// Orders the launches of this queue after every use of `buffer`. They may read it too.
+    pub(crate) fn write(&mut self, buffer: &Buffer) -> Result<()> {
+        buffer.order_write(&self.stream.raw)
+    }
+
+    /// The addresses of the stream's two scratch regions, aligned to 256 bytes and valid until the next call of this.
+    /// The first holds zeros, and kernels must leave it so.
+    pub(crate) fn scratch(&mut self, zeroed_bytes: usize, plain_bytes: usize) -> Result<(u64, u64)> {
+        self.stream.workspace.lock().scratch(self.stream, self.capturing, zeroed_bytes, plain_bytes)
+    }
+
+    /// Copies `words` to the device and returns their address, which is valid until the next call of this.
+    pub(crate) fn stage(&mut self, words: &[u64]) -> Result<u64> {
+        self.stream.workspace.lock().stage(self.stream, self.capturing, bytemuck::cast_slice(words))
+    }
+
+    /// Uninitialised room for a result, aligned to 64 bytes: in mapped host memory, or else on the device.
+    pub(crate) fn result_slot(&mut self, words: usize, on_host: bool) -> Result<ResultSlot> {
+        ResultSlot::take(self.stream, words, on_host, self.capturing)
+    }
+
+    /// Makes [`ResultSlot::wait`] wait for the work enqueued so far and no more.
+    pub(crate) fn mark(&mut self, slot: &mut ResultSlot) -> Result<()> {
+        // A captured event cannot be waited for. Unmarked, the slot waits for the stream, and so for a replay on it.
+        if self.capturing { Ok(()) } else { slot.mark() }
+    }
+
+    /// Enqueues `function` on a 1-D grid. All blocks of a cooperative launch are resident at once.
+    ///
+    /// # Safety
+    ///
+    /// `function` was loaded on this GPU, and `params` holds its one parameter. With that parameter and this grid it
+    /// touches only buffers named to this queue, memory that this queue handed out, and foreign memory that is valid
+    /// and free of races until it has run.
+    pub(crate) unsafe fn launch(
+        &mut self,
+        function: &Function,
+        blocks: u32,
+        cooperative: bool,
+        params: &[u64],
+    ) -> Result<()> {
+        if self.capturing {
+            function.kernel.keep_loaded();
+        }
+        // SAFETY: the caller's promise covers the kernel's.
+        unsafe { function.kernel.launch(&self.stream.raw, blocks, cooperative, params) }
+    }
+}

@@ -1,0 +1,174 @@
+//! Where kernels leave their results for the host.
+
+use std::{
+    ptr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use super::{
+    Copy2d, Stream,
+    driver::{Allocation, Direction, Event, Pinned},
+};
+use crate::{Error, Result};
+
+/// A cache line, so that the host reading one result does not contend with a kernel writing the next.
+const SMALLEST_BYTES: usize = 64;
+/// Pinning is slow, so host cells up to `LARGEST_CARVED_BYTES` are cut from slabs of this size.
+const SLAB_BYTES: usize = 64 << 10;
+const LARGEST_CARVED_BYTES: usize = 8 << 10;
+/// How much a stream keeps in idle cells that have memory of their own.
+const KEPT_BYTES: usize = 64 << 20;
+const SIZE_CLASSES: usize = KEPT_BYTES.ilog2() as usize + 1;
+
+/// Room for the results of one call. Dropped with work in flight, it is reused only by later work on the same stream.
+pub(crate) struct ResultSlot {
+    /// `None` only while the slot is dropped.
+    cell: Option<Cell>,
+    address: u64,
+    words: usize,
+    marked: bool,
+    finished: AtomicBool,
+    in_graph: bool,
+    stream: Arc<Stream>,
+}
+
+/// What is recycled of a slot.
+struct Cell {
+    memory: Memory,
+    bytes: usize,
+    event: Option<Event>,
+}
+
+enum Memory {
+    Host { slab: Arc<Pinned>, offset: usize },
+    Device(Allocation),
+}
+
+/// A stream's idle cells.
+#[derive(Default)]
+pub(super) struct FreeSlots {
+    /// On the device, then on the host; by the logarithm of their size.
+    lists: [[Vec<Cell>; SIZE_CLASSES]; 2],
+    kept_bytes: usize,
+    /// Cells that a user's graph writes at each replay, kept for as long as the stream.
+    retired: Vec<Cell>,
+}
+
+impl Cell {
+    fn on_host(&self) -> bool {
+        matches!(self.memory, Memory::Host { .. })
+    }
+
+    /// What freeing it would give back. Freeing a piece of a slab gives nothing, so those are always kept.
+    fn own_bytes(&self) -> usize {
+        if self.on_host() && self.bytes <= LARGEST_CARVED_BYTES { 0 } else { self.bytes }
+    }
+}
+
+impl FreeSlots {
+    fn list(&mut self, bytes: usize, on_host: bool) -> &mut Vec<Cell> {
+        &mut self.lists[usize::from(on_host)][bytes.ilog2() as usize]
+    }
+
+    fn take(&mut self, stream: &Stream, bytes: usize, on_host: bool) -> Result<Cell> {
+        let bytes = if bytes <= KEPT_BYTES { bytes.max(SMALLEST_BYTES).next_power_of_two() } else { bytes };
+        if bytes <= KEPT_BYTES
+            && let Some(cell) = self.list(bytes, on_host).pop()
+        {
+            self.kept_bytes -= cell.own_bytes();
+            return Ok(cell);
+        }
+        if !on_host {
+            return Ok(Cell { memory: Memory::Device(stream.allocate(bytes, false)?), bytes, event: None });
+        }
+        let slab = Arc::new(Pinned::new(&stream.raw, if bytes <= LARGEST_CARVED_BYTES { SLAB_BYTES } else { bytes })?);
+        let cell_at = |offset| Cell { memory: Memory::Host { slab: slab.clone(), offset }, bytes, event: None };
+        for offset in (bytes..slab.bytes()).step_by(bytes) {
+            self.list(bytes, on_host).push(cell_at(offset));
+        }
+        Ok(cell_at(0))
+    }
+
+    /// Returns the cell if there is no room for it.
+    fn put(&mut self, cell: Cell) -> Option<Cell> {
+        if self.kept_bytes + cell.own_bytes() > KEPT_BYTES {
+            return Some(cell);
+        }
+        self.kept_bytes += cell.own_bytes();
+        self.list(cell.bytes, cell.on_host()).push(cell);
+        None
+    }
+}
+
+impl ResultSlot {
+    pub(super) fn take(stream: &Arc<Stream>, words: usize, on_host: bool, in_graph: bool) -> Result<ResultSlot> {
+        let bytes = words.checked_mul(size_of::<u64>()).ok_or_else(|| Error::host_memory(words as u128 * 8))?;
+        let cell = stream.free_slots.lock().take(stream, bytes, on_host)?;
+        let address = match &cell.memory {
+            Memory::Host { slab, offset } => slab.address() + *offset as u64,
+            Memory::Device(allocation) => allocation.address(),
+        };
+        let finished = AtomicBool::new(false);
+        Ok(ResultSlot { cell: Some(cell), address, words, marked: false, finished, in_graph, stream: stream.clone() })
+    }
+
+    /// Where kernels write.
+    pub(crate) fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub(super) fn mark(&mut self) -> Result<()> {
+        let stream = &self.stream.raw;
+        if let Some(Cell { event, .. }) = &mut self.cell {
+            match event {
+                Some(event) => event.record(stream)?,
+                None => event.insert(Event::new(stream.context())?).record(stream)?,
+            }
+            self.marked = true;
+        }
+        Ok(())
+    }
+
+    /// Waits for the slot's mark, or for the whole stream if it has none.
+    pub(crate) fn wait(&self) -> Result<()> {
+        match &self.cell {
+            Some(Cell { event: Some(event), .. }) if self.marked => event.synchronize()?,
+            _ => self.stream.synchronize()?,
+        }
+        self.finished.store(true, Ordering::Release);
+        Ok(())
+    }
+
+    /// Copies out words from `offset_words` on, waiting first if that has not been done.
+    pub(crate) fn read(&self, offset_words: usize, into: &mut [u64]) -> Result<()> {
+        Error::check_limit("read a result", "words", offset_words.saturating_add(into.len()), self.words)?;
+        if !self.finished.load(Ordering::Acquire) {
+            self.wait()?;
+        }
+        let (start, bytes, host) = (offset_words * size_of::<u64>(), size_of_val(into), into.as_mut_ptr().cast());
+        if let Some(Cell { memory: Memory::Host { slab, offset }, .. }) = &self.cell {
+            // SAFETY: the range is inside the cell, and the kernels that write it have finished.
+            unsafe { ptr::copy_nonoverlapping(slab.host().add(offset + start), host, bytes) };
+            return Ok(());
+        }
+        let copy = Copy2d::contiguous(self.address + start as u64, host, bytes);
+        // SAFETY: as above, and `into` is borrowed until the copy is over.
+        unsafe { self.stream.side()?.copy(copy, Direction::ToHost) }
+    }
+}
+
+impl Drop for ResultSlot {
+    fn drop(&mut self) {
+        let Some(cell) = self.cell.take() else { return };
+        if self.in_graph {
+            self.stream.free_slots.lock().retired.push(cell);
+        } else {
+            // Freeing pinned memory waits for the stream, so it is done after the lock is released.
+            let surplus = self.stream.free_slots.lock().put(cell);
+            drop(surplus);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! A stream, with the memory that belongs to it.
+
+use std::{
+    any::Any,
+    ffi::c_void,
+    sync::{Arc, OnceLock},
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    Buffer, Copy2d, Gpu, Queue,
+    driver::{Allocation, Direction, RawStream},
+    slot::FreeSlots,
+    workspace::Workspace,
+};
+use crate::Result;
+
+/// An ordered line of work on a [`Gpu`].
+pub(crate) struct Stream {
+    pub(super) workspace: Mutex<Workspace>,
+    pub(super) free_slots: Mutex<FreeSlots>,
+    pub(super) raw: Arc<RawStream>,
+    side: OnceLock<Arc<RawStream>>,
+    gpu: Arc<Gpu>,
+}
+
+impl Stream {
+    /// A new stream, which does not wait for the default one.
+    pub(crate) fn new(gpu: &Arc<Gpu>) -> Result<Arc<Stream>> {
+        Ok(Stream::wrap(gpu, RawStream::new(&gpu.context)?))
+    }
+
+    /// A user's own `CUstream`. `lender` is dropped once the stream and every buffer that it has touched are gone.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is a stream of this GPU's primary context, and stays one until `lender` is dropped.
+    pub(crate) unsafe fn borrowed(
+        gpu: &Arc<Gpu>,
+        raw: *mut c_void,
+        lender: Box<dyn Any + Send + Sync>,
+    ) -> Result<Arc<Stream>> {
+        // SAFETY: the caller's promise is the same.
+        Ok(Stream::wrap(gpu, unsafe { RawStream::borrowed(&gpu.context, raw, lender) }?))
+    }
+
+    fn wrap(gpu: &Arc<Gpu>, raw: Arc<RawStream>) -> Arc<Stream> {
+        let (workspace, free_slots, side) = Default::default();
+        Arc::new(Stream { workspace, free_slots, raw, side, gpu: gpu.clone() })
+    }
+
+    pub(crate) fn gpu(&self) -> &Arc<Gpu> {
+        &self.gpu
+    }
+
+    /// The `CUstream`, for the user. From then on each [`lock`](Self::lock) asks whether it is being captured.
+    pub(crate) fn raw(&self) -> *mut c_void {
+        self.raw.expose()
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        self.raw.synchronize()
+    }
+
+    /// Takes the GPU's lock, to enqueue work. While it is held the thread must not lock or copy on any stream of
+    /// this GPU; it may allocate and drop.
+    pub(crate) fn lock(self: &Arc<Self>) -> Result<Queue<'_>> {
+        Queue::new(self)
+    }
+
+    /// Copies from the host, after all earlier work on `buffer`, and waits. `None` is foreign memory.
+    ///
+    /// # Safety
+    ///
+    /// The host rows are readable. The device rows lie in `buffer`, or in foreign memory that no other stream is
+    /// using, and the caller has the right to write them.
+    pub(crate) unsafe fn upload(self: &Arc<Self>, buffer: Option<&Buffer>, copy: Copy2d) -> Result<()> {
+        self.raw.check_not_capturing("upload")?;
+        if let Some(buffer) = buffer {
+            self.lock()?.write(buffer)?;
+        }
+        // SAFETY: earlier work is ordered before the copy, and it is over before the caller's borrows end.
+        unsafe { self.raw.copy(copy, Direction::ToDevice) }
+    }
+
+    /// Copies to the host, after all earlier writes to `buffer`, and waits. `None` is foreign memory.
+    ///
+    /// # Safety
+    ///
+    /// The host rows are writable. The device rows lie in `buffer`, or in foreign memory that no other stream is
+    /// writing, and the caller has the right to read them.
+    pub(crate) unsafe fn download(self: &Arc<Self>, buffer: Option<&Buffer>, copy: Copy2d) -> Result<()> {
+        self.raw.check_not_capturing("download")?;
+        if let Some(buffer) = buffer {
+            self.lock()?.read(buffer)?;
+        }
+        // SAFETY: earlier writes are ordered before the copy, and it is over before the caller's borrows end.
+        unsafe { self.raw.copy(copy, Direction::ToHost) }
+    }
+
+    /// A second stream, for what must not wait behind this one or be captured with it.
+    pub(super) fn side(&self) -> Result<&Arc<RawStream>> {
+        if let Some(side) = self.side.get() {
+            return Ok(side);
+        }
+        let side = RawStream::new(&self.gpu.context)?;
+        Ok(self.side.get_or_init(|| side))
+    }
+
+    /// Memory for the stream's own use. It outlives the call, so a capture must not make it part of a graph.
+    pub(super) fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Allocation> {
+        let capturing = self.raw.is_capturing()?;
+        let stream = if capturing { self.side()? } else { &self.raw };
+        let mut allocation = self.gpu.pool.allocate(stream, bytes)?;
+        if zeroed {
+            allocation.zero()?;
+        }
+        if capturing {
+            stream.synchronize()?;
+            allocation.move_to(&self.raw);
+        }
+        Ok(allocation)
+    }
+}
