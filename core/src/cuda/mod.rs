@@ -13,6 +13,8 @@ mod nvrtc;
 mod queue;
 mod slot;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod workspace;
 
 pub(crate) use buffer::Buffer;

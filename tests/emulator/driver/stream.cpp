@@ -1,0 +1,141 @@
+// The driver's streams, events and graphs.
+#include <algorithm>
+
+#include "state.h"
+
+using namespace emulator;
+
+namespace {
+
+// A real queue is finite too.
+constexpr size_t MAX_PENDING = 1024;
+
+// A point in a stream. One that was never recorded has no stream.
+struct Event {
+    std::shared_ptr<Stream> stream;
+    uint64_t count = 0;
+    bool captured = false;
+
+    void reach() const {
+        if (stream) stream->run_to(count);
+    }
+};
+
+}  // namespace
+
+void Stream::enqueue(Work work) {
+    if (capture) return capture->push_back(std::move(work));
+    pending.push_back(std::move(work));
+    if (pending.size() > MAX_PENDING) run_to(finished + 1);
+}
+
+void Stream::run_to(uint64_t count) {
+    while (finished < count) {
+        Work work = std::move(pending.front());
+        pending.pop_front();
+        ++finished;
+        if (driver.sticky == SUCCESS) work();
+    }
+}
+
+Status Stream::refuse_in_capture(Status status) {
+    capture_invalid = true;
+    return status;
+}
+
+EXPORT Status cuStreamCreate(Stream** stream, unsigned) {
+    ENTER();
+    *stream = driver.streams.emplace_back(std::make_shared<Stream>()).get();
+    ++driver.counts.streams;
+    return SUCCESS;
+}
+
+EXPORT Status cuStreamDestroy_v2(Stream* stream) {
+    ENTER();
+    stream->run_to(stream->end());
+    driver.streams.erase(std::find(driver.streams.begin(), driver.streams.end(), stream->shared_from_this()));
+    --driver.counts.streams;
+    return SUCCESS;
+}
+
+EXPORT Status cuStreamSynchronize(Stream* stream) {
+    ENTER();
+    if (stream->capture) return stream->refuse_in_capture(STREAM_CAPTURE_UNSUPPORTED);
+    stream->run_to(stream->end());
+    return driver.sticky;
+}
+
+EXPORT Status cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
+    ENTER();
+    if (event->captured) fail("a capture that spans streams is not emulated");
+    if (stream->capture) return stream->refuse_in_capture(STREAM_CAPTURE_ISOLATION);
+    stream->enqueue([point = *event] { point.reach(); });
+    return SUCCESS;
+}
+
+EXPORT Status cuEventCreate(Event** event, unsigned) {
+    ENTER();
+    *event = new Event;
+    ++driver.counts.events;
+    return SUCCESS;
+}
+
+EXPORT Status cuEventDestroy_v2(Event* event) {
+    ENTER();
+    delete event;
+    --driver.counts.events;
+    return SUCCESS;
+}
+
+EXPORT Status cuEventRecord(Event* event, Stream* stream) {
+    ENTER();
+    *event = {stream->shared_from_this(), stream->end(), stream->capture.has_value()};
+    return SUCCESS;
+}
+
+EXPORT Status cuEventSynchronize(Event* event) {
+    ENTER();
+    if (event->captured) return CAPTURED_EVENT;
+    event->reach();
+    return driver.sticky;
+}
+
+EXPORT Status cuStreamIsCapturing(Stream* stream, int* state) {
+    ENTER();
+    *state = !stream->capture ? 0 : stream->capture_invalid ? 2 : 1;
+    return SUCCESS;
+}
+
+EXPORT Status cuStreamBeginCapture_v2(Stream* stream, int) {
+    ENTER();
+    stream->capture.emplace();
+    stream->capture_invalid = false;
+    return SUCCESS;
+}
+
+EXPORT Status cuStreamEndCapture(Stream* stream, Graph** graph) {
+    ENTER();
+    *graph = stream->capture_invalid ? nullptr : new Graph(std::move(*stream->capture));
+    stream->capture.reset();
+    return *graph ? SUCCESS : STREAM_CAPTURE_INVALIDATED;
+}
+
+EXPORT Status cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long) {
+    ENTER();
+    *executable = new Graph(*graph);
+    return SUCCESS;
+}
+
+EXPORT Status cuGraphLaunch(Graph* executable, Stream* stream) {
+    ENTER();
+    for (const Work& work : *executable) stream->enqueue(work);
+    return SUCCESS;
+}
+
+EXPORT Status cuGraphDestroy(Graph* graph) {
+    ENTER();
+    delete graph;
+    return SUCCESS;
+}
+
+EXPORT Status cuGraphExecDestroy(Graph* executable) { return cuGraphDestroy(executable); }
