@@ -1,5 +1,6 @@
 //! Lazy 2-D expressions fused into one CUDA kernel.
 
+mod cpu;
 mod cuda;
 mod error;
 mod geometry;

@@ -1,0 +1,190 @@
+//! Straight-line code over registers that each hold one scalar for every pixel of a patch.
+
+mod allocate;
+mod build;
+mod facts;
+mod function;
+mod machine;
+
+use gridfuse_codegen::ir::{FieldId, Offset, Slot, Table, View};
+
+pub(super) use build::Builder;
+pub(super) use function::{Call, Function};
+pub(super) use machine::Machine;
+
+use super::loops::primitives::Kernel;
+
+/// What the registers of one patch should fit in: most of an L1 data cache.
+const CACHE_BYTES: usize = 32 << 10;
+/// With fewer lanes dispatch costs more than missing that cache does, and more gain nothing.
+const LANES: std::ops::RangeInclusive<usize> = 512..=4096;
+/// What the compiler's unrolled loops take in one turn.
+const LANES_PER_TURN: usize = 256;
+/// A bound on the registers of enormous expressions, which get fewer lanes instead.
+const MOST_REGISTER_BYTES: usize = 4 << 20;
+
+/// Holds one value. Registers whose lives do not overlap share their memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Register(u32);
+
+impl Register {
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What a value varies with, which decides how often it is computed and for how many lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Level {
+    /// Nothing: one lane, computed once.
+    Run,
+    /// A step or a loop's index: one lane.
+    Patch,
+    /// The row: a lane for each row of the patch.
+    Row,
+    /// The column alone: every lane, but kept while patches move down.
+    Column,
+    /// Every lane.
+    Pixel,
+}
+
+impl Level {
+    fn join(self, other: Level) -> Level {
+        match (self.min(other), self.max(other)) {
+            (Level::Patch | Level::Row, Level::Column) => Level::Pixel,
+            (_, higher) => higher,
+        }
+    }
+
+    /// Whether it has fewer lanes than `other`, so that it is a scalar to a loop at that level.
+    fn is_scalar_at(self, other: Level) -> bool {
+        self.clamp(Level::Patch, Level::Column) < other.clamp(Level::Patch, Level::Column)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Storage {
+    bytes: u8,
+    level: Level,
+    /// Its memory is its own, and so keeps its contents from one patch to the next.
+    pinned: bool,
+    /// In words for one lane, and otherwise in bytes for each lane.
+    offset: u32,
+}
+
+/// Its inputs are not in use beyond those that the action has.
+struct Instruction {
+    action: Action,
+    level: Level,
+    out: Register,
+    inputs: [Register; 3],
+}
+
+enum Action {
+    Apply(Kernel),
+    /// One row at a time, since a scalar operand changes with the row.
+    ApplyByRow(Kernel),
+    Constant(u64),
+    Argument(Slot),
+    Rows,
+    Cols,
+    Lookup(Table),
+    /// Every channel of the patch itself, to consecutive registers.
+    Load {
+        view: View,
+        in_place: bool,
+    },
+    /// `count` channels at a row and a column, to consecutive registers.
+    Gather {
+        view: View,
+        first: u32,
+        count: u32,
+    },
+    Tap {
+        field: FieldId,
+        channel: u32,
+        offset: Offset,
+    },
+    /// Sets the index to 0, and skips to after `end` if it is not below the count.
+    Loop {
+        end: usize,
+    },
+    /// Advances the index, and goes back to after `start` if it is below the count.
+    EndLoop {
+        start: usize,
+    },
+}
+
+impl Instruction {
+    fn outputs(&self) -> impl Iterator<Item = Register> + use<> {
+        let count = match self.action {
+            Action::Load { view, .. } => view.channels,
+            Action::Gather { count, .. } => count,
+            _ => 1,
+        };
+        (self.out.0..self.out.0 + count).map(Register)
+    }
+}
+
+/// What a [`Machine`] runs.
+pub(super) struct Code {
+    /// Instructions at [`Level::Run`].
+    prologue: Vec<Instruction>,
+    body: Vec<Instruction>,
+    registers: Vec<Storage>,
+    memory: allocate::Memory,
+}
+
+impl Code {
+    /// How many pixels a patch should have.
+    pub fn best_lanes(&self) -> usize {
+        let fitting = CACHE_BYTES / self.memory.pixel_bytes.max(1) / LANES_PER_TURN * LANES_PER_TURN;
+        fitting.clamp(*LANES.start(), *LANES.end()).min(self.most_lanes())
+    }
+
+    /// How many it may have.
+    pub fn most_lanes(&self) -> usize {
+        (MOST_REGISTER_BYTES / self.memory.lane_bytes.max(1)).max(8)
+    }
+
+    /// The bytes that its instructions write for each pixel: a measure of its time.
+    pub fn cost(&self) -> usize {
+        self.bytes_written(Level::Pixel)
+    }
+
+    /// What is saved, in the same measure, when a patch lies below the one before it.
+    pub fn column_cost(&self) -> usize {
+        self.bytes_written(Level::Column)
+    }
+
+    fn bytes_written(&self, level: Level) -> usize {
+        let outputs = self.body.iter().filter(|instruction| instruction.level == level).flat_map(Instruction::outputs);
+        outputs.map(|register| self.bytes(register)).sum()
+    }
+
+    pub fn bytes(&self, register: Register) -> usize {
+        self.registers[register.index()].bytes.into()
+    }
+
+    /// Whether it depends on where a pixel is, beyond loading it.
+    pub fn uses_coordinates(&self) -> bool {
+        self.body
+            .iter()
+            .any(|instruction| matches!(instruction.action, Action::Rows | Action::Cols | Action::Tap { .. }))
+    }
+
+    /// The views that it loads at the pixel itself.
+    pub fn loads(&self) -> impl Iterator<Item = View> {
+        self.body.iter().filter_map(|instruction| match instruction.action {
+            Action::Load { view, .. } => Some(view),
+            _ => None,
+        })
+    }
+
+    pub fn taps(&self) -> impl Iterator<Item = (FieldId, Offset)> {
+        self.body.iter().filter_map(|instruction| match instruction.action {
+            Action::Tap { field, offset, .. } => Some((field, offset)),
+            _ => None,
+        })
+    }
+}

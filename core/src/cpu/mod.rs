@@ -1,0 +1,90 @@
+//! The CPU back end: a vectorised interpreter of passes.
+//!
+//! A pass is cut into tasks, which threads take in turn. A task is swept in patches of a thousand pixels or so, and
+//! each primitive is a precompiled loop over a patch, whose registers stay in the L1 cache.
+
+mod area;
+mod buffer;
+mod code;
+mod fields;
+mod layout;
+mod loops;
+mod raster;
+mod sinks;
+mod sweep;
+
+use gridfuse_codegen::ir::{Grouping, Pass, Shape, Sink, View};
+
+pub(crate) use buffer::HostBuffer;
+
+use crate::Result;
+use area::Area;
+use code::{Builder, Code};
+use fields::Fields;
+use layout::{Layout, Walk};
+use sinks::{Context, SinkCode};
+
+/// What walking down must save, in the measure of [`Code::cost`], to be worth leaving the order of memory.
+const WORTH_WALKING_DOWN: usize = 16;
+
+/// A pass, compiled for the CPU.
+pub(crate) struct Routine {
+    shape: Shape,
+    /// What the sinks need at each pixel.
+    code: Code,
+    fields: Fields,
+    sinks: Vec<Box<dyn SinkCode>>,
+    /// If the pass can run as one long row, the views that must be dense for that.
+    flattens: Option<Vec<View>>,
+    lanes: usize,
+    cost: usize,
+    walk: Walk,
+}
+
+impl Routine {
+    pub(crate) fn new(pass: &Pass) -> Routine {
+        let mut builder = Builder::new(&pass.graph, pass.sinks.iter().filter_map(Sink::destination).collect());
+        let sinks: Vec<_> = pass.sinks.iter().map(|sink| sinks::compile(&pass.graph, sink, &mut builder)).collect();
+        let code = builder.finish();
+        let fields = Fields::new(pass, &code);
+
+        let ignores_rows = |sink: &Sink| sink.grouping() == Grouping::Whole && !matches!(sink, Sink::Integral { .. });
+        let flattens = (!code.uses_coordinates() && pass.sinks.iter().all(ignores_rows)).then(|| {
+            let stores = pass.sinks.iter().filter(|sink| matches!(sink, Sink::Store { .. }));
+            code.loads().chain(stores.filter_map(Sink::destination)).collect()
+        });
+        let walks_down = !fields.is_empty() || code.column_cost() >= WORTH_WALKING_DOWN;
+        Routine {
+            shape: pass.shape,
+            flattens: flattens.filter(|_| sinks.iter().all(|sink| sink.keeps_rows())),
+            lanes: sinks.iter().map(|sink| sink.most_lanes()).fold(code.best_lanes(), usize::min),
+            cost: code.cost() + sinks.iter().map(|sink| sink.cost()).sum::<usize>(),
+            walk: if walks_down { Walk::Down } else { Walk::Across },
+            code,
+            fields,
+            sinks,
+        }
+    }
+
+    /// Runs the pass. Output `i` starts at `outputs[offsets[i]]`.
+    ///
+    /// # Safety
+    /// The arguments are those of the pass, which is not empty. Its views are valid host memory, and nothing else
+    /// uses those that it writes, or writes those that it reads. The outputs have their full lengths, and are zero.
+    pub(crate) unsafe fn run(&self, arguments: &[u64], outputs: &mut [u64], offsets: &[usize]) -> Result<()> {
+        let layout = self.layout(arguments);
+        let context = Context::new(arguments, &layout, outputs, offsets);
+        // SAFETY: the caller's promise.
+        unsafe { sweep::sweep(self, &context) }
+    }
+
+    fn layout(&self, arguments: &[u64]) -> Layout {
+        let (rows, cols) = self.shape.get(arguments);
+        let is_dense = |view: &View| view.pitch(arguments) == cols * view.pixel_bytes() as u64;
+        let is_flat = self.flattens.as_ref().is_some_and(|views| views.iter().all(is_dense));
+        let (rows, cols) = (rows as usize, cols as usize);
+        let image = if is_flat { Area::sized(1, rows * cols) } else { Area::sized(rows, cols) };
+        let walk = self.sinks.iter().map(|sink| sink.walk(image, arguments)).fold(self.walk, Walk::max);
+        Layout::new(image, walk, self.lanes, self.cost, (!self.fields.is_empty()).then_some(self.fields.demand))
+    }
+}

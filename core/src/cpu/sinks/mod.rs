@@ -1,0 +1,130 @@
+//! The kinds of sink. Each has three parts: what is compiled once, what a run shares, and what a thread keeps.
+
+mod find;
+mod fold;
+mod histogram;
+mod integral;
+mod store;
+mod target;
+
+use std::marker::PhantomData;
+
+use gridfuse_codegen::ir::{Graph, Grouping, Shape, Sink, Value};
+
+use super::area::Area;
+use super::code::{Builder, Level, Machine, Register};
+use super::layout::{Layout, Walk};
+use crate::Result;
+
+/// Adds what a sink needs at each pixel to the pass's code.
+pub(super) fn compile(graph: &Graph, sink: &Sink, builder: &mut Builder) -> Box<dyn SinkCode> {
+    match sink {
+        Sink::Store { view, row, values } => Box::new(store::Store::new(graph, builder, *view, *row, values)),
+        Sink::Reduce { fold, grouping, target } => Box::new(fold::Reduce::new(graph, builder, fold, *grouping, target)),
+        Sink::Histogram { histogram, grouping, target } => {
+            Box::new(histogram::Count::new(graph, builder, histogram, *grouping, target))
+        }
+        Sink::Find { flag, limit, output } => {
+            Box::new(find::Find { flag: per_pixel(builder, *flag), limit: *limit, output: *output })
+        }
+        Sink::Integral { view, values } => {
+            let values = values.iter().map(|&value| per_pixel(builder, value)).collect();
+            Box::new(integral::Integral { view: *view, values })
+        }
+    }
+}
+
+fn per_pixel(builder: &mut Builder, value: Value) -> Register {
+    let register = builder.value(value);
+    builder.result(register, Level::Pixel)
+}
+
+/// The rows and columns of a cell, at most those of the image.
+fn cell_size(grouping: Grouping, image: Area, arguments: &[u64]) -> [usize; 2] {
+    let (rows, cols) = match grouping {
+        Grouping::Whole => (u64::MAX, u64::MAX),
+        Grouping::Rows(slot) | Grouping::Tiles(slot) => Shape(slot).get(arguments),
+    };
+    [rows.min(image.rows.len() as u64) as usize, cols.min(image.cols.len() as u64) as usize]
+}
+
+pub(super) trait SinkCode: Send + Sync {
+    /// Its own work for each pixel, in the measure of `Code::cost`.
+    fn cost(&self) -> usize;
+
+    /// The most lanes that its own code can have.
+    fn most_lanes(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Whether each pixel goes to the row that it came from, if it goes to any.
+    fn keeps_rows(&self) -> bool {
+        true
+    }
+
+    /// The order that suits it. The pass takes the greatest.
+    fn walk(&self, _image: Area, _arguments: &[u64]) -> Walk {
+        Walk::Across
+    }
+
+    /// # Safety
+    /// The context is as `Routine::run` requires. The run is finished at most once, after all of its tasks.
+    unsafe fn start<'a>(&'a self, context: &'a Context) -> Result<Box<dyn SinkRun + 'a>>;
+}
+
+pub(super) trait SinkRun: Sync {
+    fn worker(&self) -> Result<Box<dyn SinkWorker + '_>>;
+
+    /// After every worker has retired.
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// # Safety
+/// The unsafe methods take the thread's one machine for the pass's code, and the layout's patches of the current
+/// task in the layout's order. No other worker has that task.
+pub(super) trait SinkWorker {
+    fn begin_task(&mut self, _task: usize, _area: Area) -> Result<()> {
+        Ok(())
+    }
+
+    /// Before the code runs on a patch.
+    unsafe fn before(&mut self, _machine: &mut Machine, _patch: Area) {}
+
+    /// After it has.
+    unsafe fn after(&mut self, machine: &mut Machine, patch: Area) -> Result<()>;
+
+    unsafe fn end_task(&mut self, _machine: &mut Machine) -> Result<()> {
+        Ok(())
+    }
+
+    /// After the thread's last task.
+    fn retire(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What the sinks of one run share.
+pub(super) struct Context<'a> {
+    pub arguments: &'a [u64],
+    pub layout: &'a Layout,
+    outputs: *mut [u64],
+    offsets: &'a [usize],
+    borrow: PhantomData<&'a mut [u64]>,
+}
+
+// SAFETY: threads write different words of the outputs, or add to them atomically.
+unsafe impl Sync for Context<'_> {}
+
+impl<'a> Context<'a> {
+    pub fn new(arguments: &'a [u64], layout: &'a Layout, outputs: &'a mut [u64], offsets: &'a [usize]) -> Self {
+        Context { arguments, layout, outputs, offsets, borrow: PhantomData }
+    }
+
+    /// The start of an output of so many words.
+    fn output(&self, output: usize, words: usize) -> *mut u64 {
+        assert!(self.offsets[output] + words <= self.outputs.len(), "an output has its full length");
+        self.outputs.cast::<u64>().wrapping_add(self.offsets[output])
+    }
+}
