@@ -12,6 +12,8 @@ mod loops;
 mod raster;
 mod sinks;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 use gridfuse_codegen::ir::{Grouping, Pass, Shape, Sink, View};
 
