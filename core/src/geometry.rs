@@ -2,6 +2,11 @@
 
 use std::fmt;
 
+use crate::{Error, Result};
+
+/// The most rows, and the most columns.
+pub(crate) const MAX_SIDE: usize = i32::MAX as usize;
+
 /// The rows and columns of an image. Prints as `ROWSxCOLS`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Size {
@@ -15,6 +20,13 @@ impl Size {
     /// Whether there are no pixels.
     pub fn is_empty(self) -> bool {
         self.rows == 0 || self.cols == 0
+    }
+
+    /// Itself, if it is within the limits.
+    pub(crate) fn checked(self, operation: &'static str) -> Result<Size> {
+        Error::check_limit(operation, "rows", self.rows, MAX_SIDE)?;
+        Error::check_limit(operation, "columns", self.cols, MAX_SIDE)?;
+        Ok(self)
     }
 }
 
@@ -38,6 +50,13 @@ pub struct Point {
     pub row: usize,
     /// Counted from the left.
     pub col: usize,
+}
+
+impl Point {
+    /// The pixel at a row-major index.
+    pub(crate) fn at(index: u64, cols: usize) -> Point {
+        Point { row: (index / cols as u64) as usize, col: (index % cols as u64) as usize }
+    }
 }
 
 /// A rectangle of pixels.

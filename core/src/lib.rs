@@ -1,14 +1,67 @@
-//! Lazy 2-D expressions fused into one CUDA kernel.
+//! Lazy 2-D expressions, fused into one CUDA kernel. With no GPU the same program runs on the CPU.
+//!
+//! ```
+//! use gridfuse::prelude::*;
+//!
+//! let dev = Device::best()?;
+//! let frame = dev.upload((1, 3), &[0u8, 255, 100])?;
+//! let background = dev.upload((1, 3), &[0u8, 5, 90])?;
+//! let mut moved = dev.zeros::<u8>(frame.size())?;
+//!
+//! let diff = absdiff(&frame, &background); // nothing has run yet
+//! let hot = transform(diff, gt(25));
+//! let ((), count, bins) = dev.run((
+//!     store(select(hot, 255u8, 0), &mut moved),
+//!     count_non_zero(hot),
+//!     histogram(diff, Bins::each(256)),
+//! ))?; // one launch, which reads each image once
+//! assert_eq!((count, bins[10]), (1, 1));
+//! # gridfuse::Result::<()>::Ok(())
+//! ```
+//!
+//! A [`Device`] holds images ([`Mat`]). Functions and operators over them build [pointers](PtrTraits), which only
+//! describe work. [Sinks](Sink) say what to do with a pointer, [`Device::run`] does it, and [`explain`] shows how.
 
-mod cpu;
-mod cuda;
-mod error;
-mod geometry;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod cpu;
+mod cuda;
+mod device;
+mod error;
+mod explain;
+mod functions;
+mod geometry;
+mod memory;
+mod pointer;
+mod policy;
+mod reduce;
+mod sink;
 mod stats;
+mod value;
 
 pub use error::{Error, Result};
-pub use geometry::{Point, Rect, Size};
-pub use stats::Stats;
+pub use pointer::{Shrunk, Tape};
+#[doc(inline)]
+pub use prelude::*;
+pub use reduce::{Additive, Grouped, PerCol, PerRow, PerTile, Reducer, Whole, Writable};
+
+/// Everything that a program usually names, less [`Result`](crate::Result) and [`Error`](crate::Error).
+pub mod prelude {
+    pub use half::{bf16, f16};
+
+    pub use crate::device::{Device, Pending};
+    pub use crate::explain::{Plan, explain};
+    pub use crate::functions::*;
+    pub use crate::geometry::{Point, Rect, Size};
+    pub use crate::memory::{Mat, View, ViewMut};
+    pub use crate::pointer::{Arena, Dyn, Expr, Extent, Operand, PtrTraits, expr};
+    pub use crate::policy::Policy;
+    pub use crate::reduce::{
+        Bins, Extrema, Grid, MeanStdDev, Metric, Norm, Reduce, arg_max, arg_min, count_non_zero, distance, histogram,
+        max_val, mean, mean_std_dev, min_max, min_max_loc, min_val, norm, sum,
+    };
+    pub use crate::sink::{Found, Job, Sink, find_non_zero, split, store, store_planar, update, update_with};
+    pub use crate::stats::Stats;
+    pub use crate::value::{GpuValue, MaskValue, Pixel, Scalar};
+}

@@ -2,10 +2,12 @@
 //!
 //! A value is a pure function of the pixel's coordinate. No primitive can fail or read outside an image.
 
+mod arithmetic;
 mod build;
 mod convert;
 pub mod eval;
 mod field;
+mod fold;
 mod graph;
 mod node;
 mod print;

@@ -7,8 +7,8 @@ use super::{Bundle, Edge, Graph, Grouping, Node, Reach, Shape, Sink, Slot, Value
 pub struct Program {
     /// A pass over an empty shape is skipped.
     pub passes: Vec<Pass>,
-    /// Images that one pass stores for later ones. Whoever runs the program allocates each, and appends its view's
-    /// four words to the argument block, in this order.
+    /// Images that one pass stores for later ones. Whoever runs the program allocates each, and puts its view's
+    /// four words in the argument block, past the call's own.
     pub intermediates: Vec<Intermediate>,
     /// What goes back to the host, in the order of the sinks.
     pub outputs: Vec<Output>,

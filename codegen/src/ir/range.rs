@@ -100,6 +100,7 @@ impl Graph {
                     _ => Range::of(ty),
                 }
             }
+            Node::Binary(BinaryOp::Mul, a, b) if a == b => Range { min: 0, ..self.range(a).times(self.range(a)) },
             Node::Binary(op, a, b) if !self.ty(a).is_float() => binary(op, self.ty(a), self.range(a), self.range(b)),
             _ => Range::of(ty),
         }

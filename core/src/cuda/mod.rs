@@ -7,6 +7,7 @@
 mod buffer;
 mod disk_cache;
 mod driver;
+pub(crate) mod executor;
 mod function;
 mod gpu;
 mod nvrtc;

@@ -1,0 +1,155 @@
+//! Builds the IR of a tape, with masks and destinations applied, and groups the sinks by size.
+
+use super::{Draft, Refusal, Sweep, check_growth};
+use crate::ir::{
+    BinaryOp, Bundle, Graph, Grouping, Output, OutputKind, Rewriter, Shape, Sink, Target, Type, Value, View,
+};
+use crate::tape::{Action, Destination, Entry, Reducer, Ref, SinkEntry, Tape};
+
+pub(super) fn lower(tape: &Tape) -> Result<Draft, Refusal> {
+    let mut draft = Draft {
+        graph: Graph::default(),
+        sweeps: Vec::new(),
+        intermediates: Vec::new(),
+        outputs: Vec::new(),
+        next_slot: tape.slots,
+    };
+    let bundles = lower_expressions(tape, &mut draft.graph)?;
+    let mut fused: Vec<Sweep> = Vec::new();
+    for entry in &tape.sinks {
+        let (shape, sink) = (entry.shape, lower_sink(tape, entry, &bundles, &mut draft)?);
+        check_growth(&draft.graph)?;
+        if matches!(sink, Sink::Integral { .. }) {
+            // Before any store, since it may read the old value of an update.
+            draft.sweeps.push(Sweep { shape, sinks: vec![sink] });
+        } else if let Some(sweep) = fused.iter_mut().find(|sweep| sweep.shape == shape) {
+            sweep.sinks.push(sink);
+        } else {
+            fused.push(Sweep { shape, sinks: vec![sink] });
+        }
+    }
+    draft.sweeps.extend(fused);
+    Ok(draft)
+}
+
+fn lower_expressions(tape: &Tape, graph: &mut Graph) -> Result<Vec<Bundle>, Refusal> {
+    let here = graph.here();
+    let mut bundles = Vec::with_capacity(tape.entries.len());
+    for &entry in &tape.entries {
+        bundles.push(match entry {
+            Entry::View(view) => graph.load(view, here),
+            Entry::Uniform(span) => {
+                tape.words(span).chunks(2).map(|pair| graph.param(pair[0], Type::ALL[pair[1] as usize])).collect()
+            }
+            Entry::Apply(applied) => tape.call(applied, graph, &bundles),
+        });
+        check_growth(graph)?;
+    }
+    Ok(bundles)
+}
+
+fn lower_sink(tape: &Tape, entry: &SinkEntry, bundles: &[Bundle], draft: &mut Draft) -> Result<Sink, Refusal> {
+    let graph = &mut draft.graph;
+    let bundle = |expression: Ref| &bundles[expression.0 as usize][..];
+    let mask = graph.all(entry.mask.map(|mask| bundle(mask)[0]));
+    Ok(match entry.action {
+        Action::Store { value, view, row } => {
+            let [own_row, col] = graph.here();
+            let row = row.map_or(own_row, |row| bundle(row)[0]);
+            assert_eq!(bundle(value).len(), view.channels as usize, "a store fills whole pixels");
+            // The destination is borrowed exclusively, so a masked pixel can be written back as it was.
+            let old = graph.load(view, [row, col]);
+            Sink::Store { view, row, values: graph.select_each(mask, bundle(value), &old) }
+        }
+        Action::Integral { value, view } => {
+            check_channels(bundle(value), view)?;
+            let zero = graph.int(view.ty, 0);
+            let cast: Bundle = bundle(value).iter().map(|&value| graph.cast(value, view.ty)).collect();
+            Sink::Integral { view, values: cast.iter().map(|&value| graph.select(mask, value, zero)).collect() }
+        }
+        Action::Find { value, limit } => {
+            let non_zero = graph.cast(bundle(value)[0], Type::Bool);
+            let flag = graph.binary(BinaryOp::And, mask, non_zero);
+            Sink::Find {
+                flag,
+                limit,
+                output: add_output(draft, entry.shape, Grouping::Whole, OutputKind::Points { limit }),
+            }
+        }
+        Action::Reduce { reducer, grouping, destination } => {
+            let reducer = tape.call(reducer, graph, bundles);
+            lower_reduction(draft, reducer, mask, (entry.shape, grouping), destination)?
+        }
+    })
+}
+
+fn lower_reduction(
+    draft: &mut Draft,
+    reducer: Reducer,
+    mask: Value,
+    (shape, grouping): (Shape, Grouping),
+    destination: Destination,
+) -> Result<Sink, Refusal> {
+    let graph = &mut draft.graph;
+    let on_device = match destination {
+        Destination::Host => None,
+        Destination::Write(view) => Some((view, false)),
+        Destination::Add(view) => Some((view, true)),
+    };
+    match reducer {
+        Reducer::Fold { mut fold, pixel } => {
+            fold.stepped = graph.select_each(mask, &fold.stepped, &fold.burst);
+            let target = if let Some((view, adds)) = on_device {
+                let (values, exists) = pixel.expect("only a result that is a pixel can be left on the device");
+                let (finished, target) = deliver(graph, &values, exists, view, adds)?;
+                fold.finished = finished;
+                target
+            } else {
+                let empty = Rewriter::new(&fold.left, &fold.identity).apply(graph, &fold.finished);
+                let empty = empty.iter().map(|&value| graph.as_const(value).expect("constants fold")).collect();
+                Target::Host { output: add_output(draft, shape, grouping, OutputKind::Values { empty }) }
+            };
+            Ok(Sink::Reduce { fold, grouping, target })
+        }
+        Reducer::Histogram(mut histogram) => {
+            histogram.counted = graph.binary(BinaryOp::And, mask, histogram.counted);
+            let target = if let Some((view, adds)) = on_device {
+                let exists = graph.truth(true);
+                let (finished, target) = deliver(graph, &[histogram.count_var], exists, view, adds)?;
+                histogram.finished = finished[0];
+                target
+            } else {
+                Target::Host { output: add_output(draft, shape, grouping, OutputKind::Counts { bins: histogram.bins }) }
+            };
+            Ok(Sink::Histogram { histogram, grouping, target })
+        }
+    }
+}
+
+/// The new pixel of a view that receives a result, if that `exists`.
+fn deliver(
+    graph: &mut Graph,
+    result: &[Value],
+    exists: Value,
+    view: View,
+    adds: bool,
+) -> Result<(Bundle, Target), Refusal> {
+    check_channels(result, view)?;
+    let previous: Bundle = result.iter().map(|_| graph.var(view.ty)).collect();
+    let new = result.iter().zip(&previous).map(|(&value, &old)| {
+        let value = graph.cast(value, view.ty);
+        let value = if adds { graph.operator(BinaryOp::Add, old, value) } else { value };
+        graph.select(exists, value, old)
+    });
+    Ok((new.collect(), Target::Device { view, previous }))
+}
+
+fn check_channels(result: &[Value], view: View) -> Result<(), Refusal> {
+    let (result, destination) = (result.len(), view.channels as usize);
+    if result == destination { Ok(()) } else { Err(Refusal::Channels { result, destination }) }
+}
+
+fn add_output(draft: &mut Draft, shape: Shape, grouping: Grouping, kind: OutputKind) -> usize {
+    draft.outputs.push(Output { shape, grouping, kind });
+    draft.outputs.len() - 1
+}

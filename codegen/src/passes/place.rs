@@ -1,0 +1,301 @@
+//! Decides where each field is computed: inlined at its readers, kept for a tile, or stored as an intermediate.
+//!
+//! Fields are visited producers first, so each decision sees what is left of the work beneath it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Draft, Refusal, Sweep, check_growth};
+use crate::ir::{
+    Axis, BinaryOp, Bundle, Edge, Field, FieldId, Graph, Intermediate, Node, Offset, Reach, Rewriter, Scale, Shape,
+    Sink, Value, View,
+};
+use crate::plan::tuning::{MAX_CHAIN_HALO, MAX_REPEATED_NODES, MAX_TILE_BYTES, MAX_TILE_FIELDS, SMALLEST_TILE};
+
+pub(super) fn place_fields(draft: &mut Draft) -> Result<(), Refusal> {
+    let fields = draft.graph.fields().len();
+    if fields == 0 {
+        return Ok(());
+    }
+    let mut sweeps = std::mem::take(&mut draft.sweeps);
+    let reads = sample_counts(&draft.graph, &sweeps);
+    let mut placer =
+        Placer { draft, reads, placed: Vec::new(), resolved: FxHashMap::default(), stored: FxHashMap::default() };
+    for id in placer.draft.graph.fields().map(|(id, _)| id).collect::<Vec<_>>() {
+        placer.place(id);
+        check_growth(&placer.draft.graph)?;
+    }
+    for sweep in &mut sweeps {
+        let roots: Bundle = sweep.sinks.iter().flat_map(Sink::values).collect();
+        let mut roots = placer.resolve(&roots);
+        roots = match sweep.sinks[0] {
+            Sink::Integral { .. } => placer.without_taps(&roots, sweep.shape),
+            _ => placer.fit(&roots),
+        };
+        let mut roots = roots.into_iter();
+        sweep.sinks.iter_mut().for_each(|sink| sink.for_each_value(|value| *value = roots.next().expect("one each")));
+    }
+    draft.sweeps.extend(sweeps);
+    drop_unread_intermediates(draft);
+    Ok(())
+}
+
+/// How many times a pixel each field is sampled. A loop of unknown length averages a box, so it reads a pixel once.
+fn sample_counts(graph: &Graph, sweeps: &[Sweep]) -> FxHashMap<FieldId, usize> {
+    let roots = sweeps.iter().flat_map(|sweep| &sweep.sinks).flat_map(Sink::values);
+    let live = graph.cone(roots.chain(graph.fields().flat_map(|(_, field)| field.values.clone())));
+    let mut trips: FxHashMap<Value, usize> = FxHashMap::default();
+    for &value in &live {
+        if let Node::Repeat { count, index, .. } = graph.node(value) {
+            trips.insert(index, graph.as_const(count).map_or(2, |count| count as usize));
+        }
+    }
+    let (mut places, mut counts) = (FxHashSet::default(), FxHashMap::default());
+    for &value in &live {
+        let node = graph.node(value);
+        let times = node.operands().filter_map(|operand| trips.get(&operand).copied()).max();
+        if let Node::Sample { field, row, col, .. } = node
+            && places.insert((field, row, col))
+        {
+            *counts.entry(field).or_default() += times.unwrap_or(1);
+        }
+        if let Some(times) = times.filter(|_| !matches!(node, Node::Repeat { .. })) {
+            trips.insert(value, times);
+        }
+    }
+    counts
+}
+
+struct Placer<'a> {
+    draft: &'a mut Draft,
+    reads: FxHashMap<FieldId, usize>,
+    /// What each of the lowered fields has become.
+    placed: Vec<Placed>,
+    resolved: FxHashMap<Value, Value>,
+    stored: FxHashMap<(Bundle, Shape), Bundle>,
+}
+
+struct Placed {
+    /// The field for taps.
+    tapped: FieldId,
+    /// The values for samples; they have no taps.
+    sampled: Bundle,
+}
+
+impl Placer<'_> {
+    fn place(&mut self, id: FieldId) {
+        let Field { values, shape, edge } = self.draft.graph.field(id).clone();
+        let resolved = self.resolve(&values);
+        let mut values = self.fit(&resolved);
+        // An unbounded field is half of one stencil, and stays with the other half.
+        if edge != Edge::Unbounded && self.ends_a_chain(&values) {
+            values = self.store(&values, shape);
+        }
+        let mut sampled = Vec::new();
+        if let Some(&reads) = self.reads.get(&id) {
+            sampled = self.without_taps(&values, shape);
+            if repeats_too_much(&self.draft.graph, &sampled, reads) {
+                sampled = self.store(&sampled, shape);
+            }
+        }
+        let tapped = self.draft.graph.add_field(Field { values, shape, edge });
+        self.placed.push(Placed { tapped, sampled });
+    }
+
+    /// Inlines the samples beneath `roots`, and points their taps at the placed fields.
+    fn resolve(&mut self, roots: &[Value]) -> Bundle {
+        let (graph, done) = (&mut self.draft.graph, &mut self.resolved);
+        let mut inlined = FxHashMap::default();
+        for value in graph.cone_until(roots.iter().copied(), |value| done.contains_key(&value)) {
+            let resolved = match graph.node(value).map(|operand| done[&operand]) {
+                Node::Sample { field, channel, row, col } => {
+                    let moved = inlined.entry((row, col)).or_insert_with(|| Rewriter::new(&graph.here(), &[row, col]));
+                    moved.apply(graph, &[self.placed[field.index()].sampled[channel as usize]])[0]
+                }
+                Node::Tap { field, channel, offset } => {
+                    graph.add(Node::Tap { field: self.placed[field.index()].tapped, channel, offset }, graph.ty(value))
+                }
+                node => graph.add(node, graph.ty(value)),
+            };
+            done.insert(value, resolved);
+        }
+        roots.iter().map(|root| done[root]).collect()
+    }
+
+    /// Whether another stencil on top of these values would cost more in halo than a round trip through memory.
+    fn ends_a_chain(&self, values: &[Value]) -> bool {
+        let needs = tile_needs(&self.draft.graph, values);
+        let too_far =
+            |reach: &Reach| (0..2).any(|axis| reach.halo[axis] > MAX_CHAIN_HALO || reach.frame.log2[axis].abs() > 1);
+        needs.len() >= MAX_TILE_FIELDS
+            || needs.iter().any(|(_, reach)| too_far(reach))
+            || tile_bytes(&self.draft.graph, &needs) > MAX_TILE_BYTES / 2
+    }
+
+    /// The same values, with their taps read from memory if even the smallest tile cannot hold them.
+    fn fit(&mut self, values: &[Value]) -> Bundle {
+        let needs = tile_needs(&self.draft.graph, values);
+        if tile_bytes(&self.draft.graph, &needs) <= MAX_TILE_BYTES {
+            values.to_vec()
+        } else {
+            self.gather(values, true)
+        }
+    }
+
+    /// The same values with no taps: stored, unless the taps only move pixels.
+    fn without_taps(&mut self, values: &[Value], shape: Shape) -> Bundle {
+        let needs = tile_needs(&self.draft.graph, values);
+        if needs.iter().all(|(_, reach)| reach.halo == [0, 0]) {
+            self.gather(values, false)
+        } else {
+            self.store(values, shape)
+        }
+    }
+
+    /// Replaces each tap by its field's values at that coordinate, after storing the field if `stores`.
+    fn gather(&mut self, values: &[Value], stores: bool) -> Bundle {
+        let (mut taps, mut reads) = (Vec::new(), Vec::new());
+        let mut sources: FxHashMap<FieldId, Bundle> = FxHashMap::default();
+        for value in self.draft.graph.cone(values.iter().copied()) {
+            let Node::Tap { field: id, channel, offset } = self.draft.graph.node(value) else { continue };
+            let field = self.draft.graph.field(id).clone();
+            let source = sources.entry(id).or_insert_with(|| match stores && field.edge != Edge::Unbounded {
+                true => self.store(&field.values, field.shape),
+                false => self.gather(&field.values, stores),
+            });
+            reads.push(read_at(&mut self.draft.graph, &field, source[channel as usize], channel, offset));
+            taps.push(value);
+        }
+        Rewriter::new(&taps, &reads).apply(&mut self.draft.graph, values)
+    }
+
+    /// Stores the values that are worth it in intermediates, one for each type, and gives their loads.
+    fn store(&mut self, values: &[Value], shape: Shape) -> Bundle {
+        if let Some(loads) = self.stored.get(&(values.to_vec(), shape)) {
+            return loads.clone();
+        }
+        let Draft { graph, sweeps, intermediates, next_slot, .. } = &mut *self.draft;
+        let here = graph.here();
+        let is_free = |graph: &Graph, value| match graph.node(value) {
+            Node::Load { row, col, .. } => graph.is_here(row, col),
+            node => matches!(node, Node::Const(_) | Node::Param(_) | Node::Var(_) | Node::Row | Node::Col),
+        };
+        let mut pending: Bundle = values.iter().copied().filter(|&value| !is_free(graph, value)).collect();
+        pending.sort_by_key(|&value| (graph.ty(value), value));
+        pending.dedup();
+        let groups: Vec<Bundle> = pending
+            .chunk_by(|&a, &b| graph.ty(a) == graph.ty(b))
+            .flat_map(|run| run.chunks(16))
+            .map(<[Value]>::to_vec)
+            .collect();
+
+        let (mut sinks, mut loads) = (Vec::new(), Vec::new());
+        for values in groups {
+            let view = View { slot: *next_slot, ty: graph.ty(values[0]), channels: values.len() as u32 };
+            *next_slot += 4;
+            intermediates.push(Intermediate { view, shape });
+            loads.extend(graph.load(view, here));
+            sinks.push(Sink::Store { view, row: here[0], values });
+        }
+        if !sinks.is_empty() {
+            sweeps.push(Sweep { shape, sinks });
+        }
+        let loads = Rewriter::new(&pending, &loads).apply(graph, values);
+        self.stored.insert((values.to_vec(), shape), loads.clone());
+        loads
+    }
+}
+
+/// One channel of a field at a tap's coordinate, given that channel's `source` value.
+fn read_at(graph: &mut Graph, field: &Field, source: Value, channel: u32, offset: Offset) -> Value {
+    let (here, size) = (graph.here(), graph.size_of(field.shape));
+    let at = [0, 1].map(|axis| {
+        let (own, Axis { scale, shift }) = (here[offset.source_axis(axis)], offset.axes[axis]);
+        let scaled = match scale {
+            Scale::Half => graph.binary_int(BinaryOp::Shr, own, 1),
+            Scale::Same => own,
+            Scale::Double => graph.binary_int(BinaryOp::Shl, own, 1),
+        };
+        graph.binary_int(BinaryOp::Add, scaled, shift.into())
+    });
+    // A transposition of a bounded field never leaves it.
+    if field.edge == Edge::Unbounded || offset.transposed {
+        return Rewriter::new(&here, &at).apply(graph, &[source])[0];
+    }
+    let inside = [0, 1].map(|axis| graph.fold_inside(&field.edge, at[axis], size[axis]));
+    let value = Rewriter::new(&here, &inside).apply(graph, &[source])[0];
+    let Edge::Constant(outside) = &field.edge else { return value };
+    let within = [0, 1].map(|axis| graph.is_inside(at[axis], size[axis]));
+    let within = graph.all(within);
+    graph.select(within, value, outside[channel as usize])
+}
+
+/// Whether inlining `values` at so many reads repeats more work than storing them costs.
+fn repeats_too_much(graph: &Graph, values: &[Value], reads: usize) -> bool {
+    let cone = graph.cone(values.iter().copied());
+    let mut places = FxHashSet::default();
+    for &value in &cone {
+        match graph.node(value) {
+            Node::Load { row, col, .. } => drop(places.insert((row, col))),
+            Node::Repeat { .. } if reads > 1 => return true,
+            _ => {}
+        }
+    }
+    let interpolates = places.len() > 3;
+    let work = cone.iter().filter(|&&value| graph.node(value).operands().next().is_some()).count();
+    reads > 1 && (interpolates || (reads - 1) * work > MAX_REPEATED_NODES)
+}
+
+/// The fields that a tile of these values needs, once for each frame.
+fn tile_needs(graph: &Graph, values: &[Value]) -> Vec<(FieldId, Reach)> {
+    let mut needs: Vec<(FieldId, Reach)> = Vec::new();
+    let mut reader = (values, Reach::default());
+    for visited in 0.. {
+        for value in graph.cone(reader.0.iter().copied()) {
+            let Node::Tap { field, offset, .. } = graph.node(value) else { continue };
+            let needed = reader.1.through(offset);
+            match needs.iter_mut().find(|(id, reach)| *id == field && reach.frame == needed.frame) {
+                Some((_, reach)) => reach.halo = [0, 1].map(|axis| reach.halo[axis].max(needed.halo[axis])),
+                None => needs.push((field, needed)),
+            }
+        }
+        // The latest field has had all its readers.
+        needs[visited..].sort_by_key(|&(id, _)| std::cmp::Reverse(id));
+        let Some(&(id, reach)) = needs.get(visited) else { break };
+        reader = (&graph.field(id).values, reach);
+    }
+    needs
+}
+
+fn tile_bytes(graph: &Graph, needs: &[(FieldId, Reach)]) -> usize {
+    let bytes = |&(id, reach): &(FieldId, Reach)| {
+        let size = reach.frame.apply(SMALLEST_TILE);
+        let pixels: usize = (0..2).map(|axis| size[axis] as usize + 2 * reach.halo[axis] as usize).product();
+        pixels * graph.field(id).values.iter().map(|&value| graph.ty(value).bytes()).sum::<usize>()
+    };
+    needs.iter().map(bytes).sum()
+}
+
+/// Removes the intermediates that nothing came to read, and their stores.
+fn drop_unread_intermediates(draft: &mut Draft) {
+    let Draft { graph, sweeps, intermediates, .. } = draft;
+    let mut read = FxHashSet::default();
+    let mut seen_fields = FxHashSet::default();
+    let first_slot = intermediates.first().map_or(u32::MAX, |first| first.view.slot);
+    for sweep in sweeps.iter_mut().rev() {
+        sweep.sinks.retain(|sink| sink.destination().is_none_or(|view| view.slot < first_slot || read.contains(&view)));
+        let mut pending = vec![sweep.sinks.iter().flat_map(Sink::values).collect::<Bundle>()];
+        while let Some(roots) = pending.pop() {
+            for value in graph.cone(roots) {
+                match graph.node(value) {
+                    Node::Load { view, .. } => drop(read.insert(view)),
+                    Node::Tap { field, .. } if seen_fields.insert(field) => {
+                        pending.push(graph.field(field).values.clone())
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    sweeps.retain(|sweep| !sweep.sinks.is_empty());
+    intermediates.retain(|intermediate| read.contains(&intermediate.view));
+}

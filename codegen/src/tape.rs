@@ -1,0 +1,209 @@
+//! The structure of a call with its run-time values taken out. It is the cache key, and all that lowering sees.
+
+use std::hash::{Hash, Hasher};
+
+use crate::ir::{Bundle, Fold, Graph, Grouping, Histogram, Shape, Slot, Type, Value, View};
+
+/// An expression on the tape.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Ref(pub(crate) u32);
+
+/// An operation, written as a function that builds its IR. It is compared by address: two that share an address
+/// share their code, and one at two addresses costs only a cache miss.
+pub struct Lower<R>(pub fn(&mut Graph, Call<'_>) -> R);
+
+/// What an operation is applied to.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    /// Its operands.
+    pub operands: &'a [&'a [Value]],
+    /// Its structure: types, counts, kinds and slot numbers.
+    pub words: &'a [u32],
+}
+
+/// What a reduction builds, before its mask and its target are known.
+#[derive(Debug)]
+pub enum Reducer {
+    /// `fold.finished` is the result for the host.
+    Fold {
+        /// See [`Fold`].
+        fold: Box<Fold>,
+        /// The result as a pixel, over `fold.left`, and a `Bool` that says whether there is one.
+        pixel: Option<(Bundle, Value)>,
+    },
+    /// `finished` is `count_var`.
+    Histogram(Histogram),
+}
+
+/// A run of the tape's words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Span(u32, u32);
+
+/// An operation with its operands and words.
+#[derive(Debug)]
+pub struct Applied<R> {
+    lower: Lower<R>,
+    operands: Span,
+    words: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Entry {
+    View(View),
+    /// A slot and a type for each scalar.
+    Uniform(Span),
+    Apply(Applied<Bundle>),
+}
+
+/// Where a reduction's result goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Destination {
+    /// To the caller.
+    Host,
+    /// Into a view.
+    Write(View),
+    /// Onto what a view holds.
+    Add(View),
+}
+
+/// What a sink does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Action {
+    /// `row` is the view's row for each row of the source, if they differ.
+    Store {
+        value: Ref,
+        view: View,
+        row: Option<Ref>,
+    },
+    Reduce {
+        reducer: Applied<Reducer>,
+        grouping: Grouping,
+        destination: Destination,
+    },
+    Find {
+        value: Ref,
+        limit: Slot,
+    },
+    Integral {
+        value: Ref,
+        view: View,
+    },
+}
+
+/// One sink.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SinkEntry {
+    /// The pixels that it visits. Sinks of one size have the same slot here.
+    pub shape: Shape,
+    /// A `Bool` expression.
+    pub mask: Option<Ref>,
+    /// What it does.
+    pub action: Action,
+}
+
+/// Expressions, operands first, and the sinks over them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tape {
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) sinks: Vec<SinkEntry>,
+    words: Vec<u32>,
+    /// The length of the argument block.
+    pub slots: u32,
+}
+
+impl Tape {
+    /// Empties it and keeps its memory.
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.sinks.clear();
+        self.words.clear();
+        self.slots = 0;
+    }
+
+    /// How many expressions it holds.
+    pub fn expressions(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The pixels of an image.
+    pub fn view(&mut self, view: View) -> Ref {
+        self.push(Entry::View(view))
+    }
+
+    /// Scalars that are the same at every pixel.
+    pub fn uniform(&mut self, scalars: impl IntoIterator<Item = (Slot, Type)>) -> Ref {
+        let span = self.span(scalars.into_iter().flat_map(|(slot, ty)| [slot, ty as u32]));
+        self.push(Entry::Uniform(span))
+    }
+
+    /// Binds an operation to its operands.
+    pub fn bind<R>(&mut self, lower: Lower<R>, operands: impl IntoIterator<Item = Ref>, words: &[u32]) -> Applied<R> {
+        let operands = self.span(operands.into_iter().map(|operand| operand.0));
+        Applied { lower, operands, words: self.span(words.iter().copied()) }
+    }
+
+    /// The result of an operation.
+    pub fn apply(&mut self, applied: Applied<Bundle>) -> Ref {
+        self.push(Entry::Apply(applied))
+    }
+
+    /// Adds a sink.
+    pub fn sink(&mut self, sink: SinkEntry) {
+        self.sinks.push(sink);
+    }
+
+    pub(crate) fn words(&self, Span(start, end): Span) -> &[u32] {
+        &self.words[start as usize..end as usize]
+    }
+
+    /// Builds an operation's IR, given that of the expressions before it.
+    pub(crate) fn call<R>(&self, applied: Applied<R>, graph: &mut Graph, bundles: &[Bundle]) -> R {
+        let operands: Vec<_> = self.words(applied.operands).iter().map(|&index| &bundles[index as usize][..]).collect();
+        (applied.lower.0)(graph, Call { operands: &operands, words: self.words(applied.words) })
+    }
+
+    fn push(&mut self, entry: Entry) -> Ref {
+        self.entries.push(entry);
+        Ref(self.entries.len() as u32 - 1)
+    }
+
+    fn span(&mut self, words: impl Iterator<Item = u32>) -> Span {
+        let start = self.words.len() as u32;
+        self.words.extend(words);
+        Span(start, self.words.len() as u32)
+    }
+}
+
+// Derives would ask the same of `R`.
+macro_rules! keyed_by {
+    ($name:ident, |$this:ident| $key:expr) => {
+        impl<R> Clone for $name<R> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+        impl<R> Copy for $name<R> {}
+        impl<R> PartialEq for $name<R> {
+            fn eq(&self, other: &Self) -> bool {
+                let key = |$this: &Self| $key;
+                key(self) == key(other)
+            }
+        }
+        impl<R> Eq for $name<R> {}
+        impl<R> Hash for $name<R> {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                let $this = self;
+                $key.hash(state);
+            }
+        }
+    };
+}
+keyed_by!(Lower, |lower| lower.0 as usize);
+keyed_by!(Applied, |applied| (applied.lower, applied.operands, applied.words));
+
+impl<R> std::fmt::Debug for Lower<R> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:p}", self.0)
+    }
+}

@@ -1,0 +1,138 @@
+//! Devices: opening one, and running sinks on it.
+
+mod cache;
+mod open;
+mod pending;
+mod run;
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+pub use pending::Pending;
+pub(crate) use pending::Receipt;
+pub(crate) use run::{compile, views_of_intermediates};
+
+use crate::cuda::Stream;
+use crate::stats::Counters;
+use crate::{Error, Mat, Pixel, Policy, Result, Size, Stats};
+use cache::Cache;
+
+/// The CPU, or one GPU with a stream on it. Cheap to clone, and clones share everything.
+///
+/// ```
+/// use gridfuse::prelude::*;
+///
+/// let dev = Device::best()?;
+/// if let Some(reason) = dev.fallback_reason() {
+///     eprintln!("running on the CPU: {reason}");
+/// }
+/// let image = dev.upload((1, 3), &[1u8, 2, 3])?;
+/// assert_eq!(dev.run(sum(&image))?, 6);
+/// # gridfuse::Result::<()>::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Device(Arc<Handle>);
+
+#[derive(Clone)]
+struct Handle {
+    /// `None` on the CPU.
+    stream: Option<Arc<Stream>>,
+    shared: Arc<Shared>,
+    policy: Policy,
+}
+
+/// What the streams of one opened device share.
+#[derive(Default)]
+struct Shared {
+    cache: Cache,
+    counters: Counters,
+    fallback_reason: Option<Error>,
+}
+
+/// A memory space. Any device of the same place can read and write an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    Cpu,
+    Cuda(usize),
+}
+
+impl Device {
+    /// The same GPU, memory and kernel cache, on a new stream. Work on different streams may overlap, and work that
+    /// shares an image still runs in the order in which it was issued. On the CPU this is a clone.
+    pub fn new_stream(&self) -> Result<Device> {
+        let stream = self.stream().map(|stream| Stream::new(stream.gpu())).transpose()?;
+        Ok(Device(Arc::new(Handle { stream, ..Handle::clone(&self.0) })))
+    }
+
+    /// The same device and stream, with its kernels launched as `policy` says. The CPU ignores it.
+    pub fn with_policy(&self, policy: Policy) -> Device {
+        Device(Arc::new(Handle { policy, ..Handle::clone(&self.0) }))
+    }
+
+    /// Whether it is a GPU.
+    pub fn is_gpu(&self) -> bool {
+        self.stream().is_some()
+    }
+
+    /// Why [`best`](Self::best) fell back to the CPU, if it did: what is missing, and how to get it.
+    pub fn fallback_reason(&self) -> Option<&Error> {
+        self.0.shared.fallback_reason.as_ref()
+    }
+
+    /// Copies pixels from the host, row by row, into a new image.
+    pub fn upload<T: Pixel>(&self, size: impl Into<Size>, pixels: &[T]) -> Result<Mat<T>> {
+        Mat::upload(self, size.into(), pixels)
+    }
+
+    /// A new image of zeros.
+    pub fn zeros<T: Pixel>(&self, size: impl Into<Size>) -> Result<Mat<T>> {
+        Mat::allocate(self, size.into(), true, "zeros")
+    }
+
+    /// Waits for all the work on this stream.
+    pub fn synchronize(&self) -> Result<()> {
+        self.stream().map_or(Ok(()), |stream| stream.synchronize())
+    }
+
+    /// Counts since the device was opened, over all its streams.
+    pub fn stats(&self) -> Stats {
+        self.0.shared.counters.snapshot()
+    }
+
+    /// The `CUstream`, or `None` on the CPU.
+    pub fn raw_stream(&self) -> Option<*mut c_void> {
+        self.stream().map(|stream| stream.raw())
+    }
+
+    pub(crate) fn stream(&self) -> Option<&Arc<Stream>> {
+        self.0.stream.as_ref()
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        self.stream().map_or(Place::Cpu, |stream| Place::Cuda(stream.gpu().ordinal()))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Place::Cpu => f.write_str("cpu"),
+            Place::Cuda(ordinal) => write!(f, "cuda:{ordinal}"),
+        }
+    }
+}
+
+/// `cpu`, or a GPU's number and name, as in `cuda:0 (NVIDIA H100)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.place())?;
+        self.stream().map_or(Ok(()), |stream| write!(f, " ({})", stream.gpu().name()))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

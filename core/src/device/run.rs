@@ -1,0 +1,146 @@
+//! A call: shrink, look up, execute.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use gridfuse_codegen::ir::Program;
+use gridfuse_codegen::passes::{self, MAX_NODES, Refusal};
+
+use super::{Device, Pending, Receipt};
+use crate::cpu::{HostBuffer, Routine};
+use crate::cuda::executor::{self, Kernels};
+use crate::pointer::Tape;
+use crate::sink::store::record_store;
+use crate::{Error, Mat, Pixel, PtrTraits, Result, Sink};
+
+/// A program, with what its device made of each pass.
+pub(super) struct Compiled {
+    program: Program,
+    code: Code,
+}
+
+enum Code {
+    Cpu(Vec<Routine>),
+    Cuda(Vec<Kernels>),
+}
+
+impl Device {
+    /// Runs one sink, or several in one pass. It waits only if there is a result to hand back.
+    pub fn run<S: Sink>(&self, sinks: S) -> Result<S::Output> {
+        Pending { receipt: self.issue(&mut |tape| sinks.record(tape), false)?, read: S::read }.wait()
+    }
+
+    /// [`run`](Self::run) without the wait. The borrows end here, and the stream keeps the order. On the CPU the
+    /// work is done before this returns.
+    ///
+    /// ```
+    /// # use gridfuse::prelude::*;
+    /// # let dev = Device::best()?;
+    /// let mut frame = dev.upload((1, 2), &[1u8, 2])?;
+    /// let before = dev.submit(sum(&frame))?;
+    /// dev.run(update(&mut frame, |old| old * 10))?;
+    /// assert_eq!(before.wait()?, 3);
+    /// # gridfuse::Result::<()>::Ok(())
+    /// ```
+    pub fn submit<S: Sink>(&self, sinks: S) -> Result<Pending<S::Output>> {
+        Ok(Pending { receipt: self.issue(&mut |tape| sinks.record(tape), true)?, read: S::read })
+    }
+
+    /// Allocates an image and stores the expression in it.
+    pub fn eval<P: PtrTraits<Value: Pixel>>(&self, src: P) -> Result<Mat<P::Value>> {
+        Tape::with(|tape| {
+            tape.place = Some(self.place());
+            let src = src.shrink(tape).item;
+            tape.check()?;
+            let mut mat = Mat::allocate(self, src.size("eval")?, false, "eval")?;
+            let dst = mat.view_mut();
+            record_store(tape, "eval", src, &dst.region, None)?;
+            Pending { receipt: self.execute(tape, false)?, read: <()>::read }.wait()?;
+            Ok(mat)
+        })
+    }
+
+    fn issue(&self, record: &mut dyn FnMut(&mut Tape), detached: bool) -> Result<Box<Receipt>> {
+        Tape::with(|tape| {
+            tape.place = Some(self.place());
+            record(tape);
+            self.execute(tape, detached)
+        })
+    }
+
+    /// Runs what is on the tape, whose sinks are still borrowed. A `detached` receipt is waited for later.
+    fn execute(&self, tape: &mut Tape, detached: bool) -> Result<Box<Receipt>> {
+        tape.check()?;
+        let (entry, counters) = (self.0.shared.cache.entry(&tape.structure), &self.0.shared.counters);
+        let mut was_cached = true;
+        let compiled = entry.compiled.get_or_init(|| {
+            was_cached = false;
+            let program = compile(tape)?;
+            let code = match self.stream() {
+                Some(_) => Code::Cuda(program.passes.iter().map(Kernels::new).collect()),
+                None => Code::Cpu(program.passes.iter().map(Routine::new).collect()),
+            };
+            Ok(Compiled { program, code })
+        });
+        let Compiled { program, code } = compiled.as_ref().map_err(Error::clone)?;
+        let mut receipt = Receipt::new(program, &tape.arguments, &tape.notes)?;
+        match (code, self.stream()) {
+            (Code::Cuda(kernels), Some(stream)) => {
+                let call = executor::Call { stream, policy: self.0.policy, counters, program, kernels, detached };
+                // SAFETY: the tape's views are on this GPU, and its sinks hold the borrows that it lists.
+                unsafe { call.enqueue(tape, &mut receipt)? }
+            }
+            (Code::Cpu(routines), _) => {
+                (if was_cached { &counters.memory_hits } else { &counters.compiles }).fetch_add(1, Relaxed);
+                let mut intermediates = Vec::new();
+                views_of_intermediates(program, &mut tape.arguments, |bytes| {
+                    intermediates.push(HostBuffer::zeroed(bytes)?);
+                    Ok(intermediates[intermediates.len() - 1].address())
+                })?;
+                for (_, routine) in
+                    program.passes.iter().zip(routines).filter(|(pass, _)| !pass.is_empty(&tape.arguments))
+                {
+                    // SAFETY: the tape's views are host memory that its sinks borrow, exclusively where they write.
+                    unsafe { routine.run(&tape.arguments, &mut receipt.words, &receipt.offsets)? };
+                    counters.launches.fetch_add(1, Relaxed);
+                }
+            }
+            (Code::Cuda(_), None) => unreachable!("a cache belongs to one device"),
+        }
+        Ok(receipt)
+    }
+}
+
+/// The program of a tape.
+pub(crate) fn compile(tape: &Tape) -> Result<Program> {
+    let _span = tracing::debug_span!("lower").entered();
+    passes::compile(&tape.structure).map_err(|refusal| match refusal {
+        Refusal::TooManyNodes(found) => Error::LimitExceeded {
+            operation: "expression",
+            what: "IR nodes",
+            found: found as u128,
+            limit: MAX_NODES as u128,
+        },
+        Refusal::Channels { result, destination } => Error::invalid(
+            "write",
+            "destination",
+            format!("it has {destination} channels, and the result has {result}"),
+        ),
+    })
+}
+
+/// Adds the views of a program's intermediates to its arguments. `allocate` gives the address of so many bytes.
+pub(crate) fn views_of_intermediates(
+    program: &Program,
+    arguments: &mut Vec<u64>,
+    mut allocate: impl FnMut(usize) -> Result<u64>,
+) -> Result<()> {
+    for intermediate in &program.intermediates {
+        let (rows, cols) = intermediate.shape.get(arguments);
+        let pitch = cols * intermediate.view.pixel_bytes() as u64;
+        let bytes = u128::from(rows) * u128::from(pitch);
+        let address = allocate(isize::try_from(bytes).map_err(|_| Error::host_memory(bytes))? as usize)?;
+        arguments.resize(intermediate.view.slot as usize, 0);
+        arguments.extend([address, pitch, rows, cols]);
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Functions that read their operands at the same pixel.
+
+pub(crate) mod channels;
+pub(crate) mod compare;
+mod select;
+mod sources;
+mod transform;
+
+pub use channels::{Channels, merge};
+pub use compare::{Compare, eq, ge, gt, le, lt, ne};
+pub use select::{absdiff, select};
+pub use sources::{broadcast, col_index, constant, row_index};
+pub use transform::{UnaryOp, transform};
+
+/// An [`Operation`](crate::pointer::tape::Operation) from the body of its lowering.
+macro_rules! operation {
+    ($name:expr, $lower:expr) => {
+        $crate::pointer::tape::Operation { name: $name, lower: gridfuse_codegen::tape::Lower($lower) }
+    };
+}
+
+/// An operation on each channel of one operand.
+macro_rules! each_channel {
+    ($name:expr, |$graph:ident, $a:ident| $body:expr) => {
+        $crate::functions::operation!($name, |$graph, call| call.operands[0].iter().map(|&$a| $body).collect())
+    };
+}
+
+/// An operation on each channel of two operands.
+macro_rules! each_pair {
+    ($name:expr, |$graph:ident, $a:ident, $b:ident| $body:expr) => {
+        $crate::functions::operation!($name, |$graph, call| {
+            call.operands[0].iter().zip(call.operands[1]).map(|(&$a, &$b)| $body).collect()
+        })
+    };
+}
+
+pub(crate) use {each_channel, each_pair, operation};

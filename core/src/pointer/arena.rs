@@ -1,0 +1,67 @@
+//! Type-erased expressions.
+
+use std::marker::PhantomData;
+
+use super::node::fresh_id;
+use super::tape::Item;
+use super::{Expr, PtrTraits, Tape, pointer};
+use crate::GpuValue;
+
+/// Owns type-erased expressions. They fuse like any other.
+///
+/// Use one for stages that are chosen at run time, and for a value that is reused many levels deep: the type of
+/// `x * x + x` holds the type of `x` three times, so it grows exponentially, and compile times with it.
+///
+/// ```
+/// # use gridfuse::prelude::*;
+/// # let dev = Device::best()?;
+/// let src = dev.upload((1, 2), &[1u32, 2])?;
+/// let arena = Arena::new();
+/// let mut stage = arena.share(&src);
+/// for _ in 0..20 {
+///     stage = arena.share(stage + stage);
+/// }
+/// assert_eq!(dev.run(sum(stage))?, 3 << 20);
+/// # gridfuse::Result::<()>::Ok(())
+/// ```
+#[derive(Debug, Default)]
+pub struct Arena(bumpalo::Bump);
+
+/// A pointer to `T` whose type an [`Arena`] has erased.
+#[derive(Clone, Copy)]
+pub struct Dyn<'s, T> {
+    id: u64,
+    src: &'s dyn Erased,
+    value: PhantomData<fn() -> T>,
+}
+
+trait Erased: Sync {
+    fn item(&self, tape: &mut Tape) -> Item;
+}
+
+impl<P: PtrTraits> Erased for P {
+    fn item(&self, tape: &mut Tape) -> Item {
+        self.shrink(tape).item
+    }
+}
+
+impl Arena {
+    /// An empty arena.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The same pointer, with a type that names only its value.
+    pub fn share<'s, P: PtrTraits + 's>(&'s self, src: P) -> Expr<Dyn<'s, P::Value>> {
+        Expr(Dyn { id: fresh_id(), src: self.0.alloc(src), value: PhantomData })
+    }
+}
+
+pointer!([T: GpuValue] Dyn<'_, T> => T, |this, tape| shrink_shared(tape, this.id, this.src));
+
+fn shrink_shared(tape: &mut Tape, id: u64, src: &dyn Erased) -> Item {
+    // A chain may be as long as the limit on nodes, which is deeper than any thread's stack.
+    const RED_ZONE: usize = 128 << 10;
+    const SEGMENT: usize = 4 << 20;
+    tape.once(id, true, &mut |tape| Ok(stacker::maybe_grow(RED_ZONE, SEGMENT, || src.item(tape))))
+}
