@@ -25,6 +25,7 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod colour;
 mod cpu;
 mod cuda;
 mod device;
@@ -50,6 +51,7 @@ pub use reduce::{Additive, Grouped, PerCol, PerRow, PerTile, Reducer, Whole, Wri
 pub mod prelude {
     pub use half::{bf16, f16};
 
+    pub use crate::colour::*;
     pub use crate::device::{Device, Pending};
     pub use crate::explain::{Plan, explain};
     pub use crate::functions::*;
