@@ -38,6 +38,7 @@ macro_rules! by_width {
 }
 
 pub(super) mod channels;
+mod divide;
 pub(super) mod gather;
 pub(super) mod moves;
 pub(super) mod primitives;

@@ -2,7 +2,7 @@
 
 use gridfuse_codegen::ir::eval::Lane;
 
-use super::{lanes, lanes_mut};
+use super::{channels, lanes, lanes_mut};
 
 /// The side of the squares that are transposed in registers.
 const BLOCK: usize = 16;
@@ -31,12 +31,6 @@ vectorised! {
     fn firsts<T: Copy>(out: &mut [T], pairs: &[[T; 2]]) {
         for (out, pair) in out.iter_mut().zip(pairs) {
             *out = pair[0];
-        }
-    }
-
-    fn twice<T: Copy>(out: &mut [[T; 2]], source: &[T]) {
-        for (out, &value) in out.iter_mut().zip(source) {
-            *out = [value; 2];
         }
     }
 
@@ -128,11 +122,9 @@ pub unsafe fn every_other(bytes: usize, out: *mut u8, source: *const u8, len: us
 pub unsafe fn each_twice(bytes: usize, out: *mut u8, source: *const u8, skip: usize, len: usize) {
     // SAFETY: the caller's promise.
     unsafe {
-        by_width!(bytes, T => {
-            let (out, source) = (lanes_mut::<T>(out, len), lanes::<T>(source, (len + skip).div_ceil(2)));
-            (out[0], out[len - 1]) = (source[0], source[source.len() - 1]);
-            twice(out[skip..].as_chunks_mut().0, &source[skip..]);
-        })
+        out.copy_from_nonoverlapping(source, bytes);
+        channels::merge(bytes, 2, out.add(skip * bytes), |_| source.add(skip * bytes).cast_mut(), (len - skip) / 2);
+        out.add((len - 1) * bytes).copy_from_nonoverlapping(source.add((len - 1 + skip) / 2 * bytes), bytes);
     }
 }
 

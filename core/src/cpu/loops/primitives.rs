@@ -7,6 +7,7 @@ use gridfuse_codegen::ir::{BinaryOp, Conversion, Type, UnaryOp};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
+use super::divide::divide;
 use super::{lanes, lanes_mut, moves};
 
 /// A primitive over consecutive lanes.
@@ -90,7 +91,11 @@ pub fn unary(op: UnaryOp, ty: Type) -> Kernel {
 }
 
 pub fn binary(op: BinaryOp, ty: Type, second_is_scalar: bool) -> Kernel {
-    eval::binary(op, ty, MakeLoop { second_is_scalar })
+    let visitor = MakeLoop { second_is_scalar };
+    match op {
+        BinaryOp::Div | BinaryOp::Rem if ty.is_int() && ty.bytes() <= 4 => divide(ty, op == BinaryOp::Rem, visitor),
+        _ => eval::binary(op, ty, visitor),
+    }
 }
 
 struct FromHalf;

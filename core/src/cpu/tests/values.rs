@@ -29,6 +29,24 @@ fn channels_survive_any_layout() {
 }
 
 #[test]
+fn division_through_floats_is_exact() {
+    for ty in [U8, I8, U16, I16, U32, I32] {
+        let mut rig = Rig::new([64, 1024]);
+        let (random, top) = (rig.input(ty, 3, rig.size, 0), 1 << (ty.bits() - 1));
+        let corners = Table { slot: rig.push(&[0, 1, 2, 3, top - 1, top, top + 1, ty.mask()]), len: 8 };
+        let graph = &mut rig.graph;
+        let [a, b] = graph.here().map(|at| {
+            let index = graph.binary_int(And, at, 7);
+            graph.lookup(corners, index, ty)
+        });
+        let (small, scalar) = (graph.binary(Shr, random[1], random[2]), graph.int(ty, 25));
+        let pairs = [(a, b), (random[0], b), (a, small), (random[0], small), (random[0], scalar)];
+        let values = pairs.map(|(a, b)| [Div, Rem].map(|op| graph.binary(op, a, b)));
+        rig.check(values.as_flattened(), 0);
+    }
+}
+
+#[test]
 fn stores_see_the_old_pixels_of_each_other() {
     let mut rig = Rig::new([3, 2000]);
     let ([a, b], here) = ([0; 2].map(|gap| rig.image(U8, 1, rig.size, gap)), rig.graph.here());
