@@ -1,0 +1,115 @@
+//! The method of `peers/timing.cuh`: a sweep of calls in one CUDA graph, and the median of seven replays.
+//! The CPU device is timed by the wall clock.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use cudarc::driver::result::{ctx, event, graph, stream};
+use cudarc::driver::sys;
+use gridfuse::{Device, Size};
+
+const REPLAYS: usize = 7;
+
+/// The calls in a sweep: 8 on the large image and 64 at 4K, as the peers make. The CPU makes fewer.
+pub fn calls(dev: &Device, size: Size) -> usize {
+    match (dev.is_gpu(), size.rows * size.cols > 1 << 26) {
+        (true, true) => 8,
+        (true, false) => 64,
+        (false, true) => 1,
+        (false, false) => 16,
+    }
+}
+
+/// The median time of a call, over sweeps of `call(0)` to `call(calls - 1)`.
+pub fn median_micros(dev: &Device, calls: usize, call: &mut dyn FnMut(usize) -> Result<()>) -> Result<f64> {
+    call(0)?;
+    dev.synchronize()?;
+    let mut sweep = || (0..calls).try_for_each(&mut *call);
+    let mut seconds = if dev.is_gpu() {
+        let graph = Graph::capture(bind(dev)?, &mut sweep)?;
+        (0..REPLAYS).map(|_| graph.replay()).collect::<Result<Vec<_>>>()?
+    } else {
+        let timed = |_| {
+            let start = Instant::now();
+            sweep().map(|()| start.elapsed().as_secs_f64())
+        };
+        (0..REPLAYS).map(timed).collect::<Result<Vec<_>>>()?
+    };
+    seconds.sort_by(f64::total_cmp);
+    Ok(seconds[REPLAYS / 2] * 1e6 / calls as f64)
+}
+
+/// The device's stream, with its context made current on this thread. Valid while `dev` lives.
+pub fn bind(dev: &Device) -> Result<sys::CUstream> {
+    let stream = dev.raw_stream().context("the CPU device has no stream")?.cast();
+    let mut context = std::ptr::null_mut();
+    // SAFETY: `dev` keeps its stream alive, and with it the stream's context.
+    unsafe {
+        sys::cuStreamGetCtx(stream, &mut context).result()?;
+        ctx::set_current(context)?;
+    }
+    Ok(stream)
+}
+
+/// Lives within [`median_micros`], whose caller holds the stream and every buffer that the graph names.
+struct Graph {
+    stream: sys::CUstream,
+    exec: sys::CUgraphExec,
+    start: Event,
+    stop: Event,
+}
+
+impl Graph {
+    fn capture(stream: sys::CUstream, sweep: &mut dyn FnMut() -> Result<()>) -> Result<Graph> {
+        let (start, stop) = (Event::new()?, Event::new()?);
+        // SAFETY: the stream is alive.
+        unsafe { stream::begin_capture(stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED) }?;
+        let swept = sweep();
+        // SAFETY: as above. The capture ends after a failed sweep too, or the stream would stay unusable.
+        let captured = unsafe { stream::end_capture(stream) };
+        swept.context("capturing the calls")?;
+        let captured = captured.context("ending the capture")?;
+        // SAFETY: the graph was just made, and an executable graph does not need the one that it came from.
+        let exec = unsafe {
+            let exec = graph::instantiate(captured, sys::CUgraphInstantiate_flags(0));
+            graph::destroy(captured)?;
+            exec?
+        };
+        Ok(Graph { stream, exec, start, stop })
+    }
+
+    /// Seconds for one replay.
+    fn replay(&self) -> Result<f64> {
+        // SAFETY: the stream, the graph, its buffers and the events are alive, and the replay ends in this block.
+        let millis = unsafe {
+            event::record(self.start.0, self.stream)?;
+            graph::launch(self.exec, self.stream)?;
+            event::record(self.stop.0, self.stream)?;
+            event::synchronize(self.stop.0)?;
+            event::elapsed(self.start.0, self.stop.0)?
+        };
+        Ok(f64::from(millis) / 1e3)
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // SAFETY: this is the only handle to the graph.
+        let _ = unsafe { graph::exec_destroy(self.exec) };
+    }
+}
+
+struct Event(sys::CUevent);
+
+impl Event {
+    fn new() -> Result<Event> {
+        Ok(Event(event::create(sys::CUevent_flags::CU_EVENT_DEFAULT)?))
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: this is the only handle to the event.
+        let _ = unsafe { event::destroy(self.0) };
+    }
+}

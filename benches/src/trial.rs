@@ -1,0 +1,116 @@
+//! One run of a workload, at one size and in one form: set up, check, then time.
+
+use anyhow::{Context, Result};
+use gridfuse::{Device, Mat, Pixel, Plan, Size};
+
+use crate::data::{self, Fill, Input, Rotation};
+use crate::queue::Queue;
+use crate::timing;
+use crate::workloads::Workload;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Fused,
+    /// Each stage is stored, and each sink is a call. A workload of one stage has the same calls in both forms.
+    Unfused,
+}
+
+/// Checks the workload's result, then gives its microseconds a call.
+pub fn time(dev: &Device, workload: &Workload, size: Size, form: Form) -> Result<f64> {
+    let mut trial = Trial::new(dev.clone(), size, form, Goal::Time);
+    (workload.run)(&mut trial)?;
+    trial.micros.context("the workload measured nothing")
+}
+
+/// What a GPU would do for each call that the workload makes.
+pub fn plans(workload: &Workload, size: Size, form: Form) -> Result<Vec<Plan>> {
+    let mut trial = Trial::new(Device::cpu(), size, form, Goal::Explain);
+    (workload.run)(&mut trial)?;
+    Ok(trial.plans)
+}
+
+/// Checks the workload's result, and no more.
+#[cfg(test)]
+pub fn check(dev: &Device, workload: &Workload, size: Size, form: Form) -> Result<()> {
+    (workload.run)(&mut Trial::new(dev.clone(), size, form, Goal::Check))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    Check,
+    Time,
+    Explain,
+}
+
+/// Gives a workload its images, and measures it.
+pub struct Trial {
+    pub dev: Device,
+    pub size: Size,
+    pub form: Form,
+    goal: Goal,
+    next_seed: u32,
+    micros: Option<f64>,
+    plans: Vec<Plan>,
+}
+
+impl Trial {
+    fn new(dev: Device, size: Size, form: Form, goal: Goal) -> Trial {
+        Trial { dev, size, form, goal, next_seed: 1, micros: None, plans: Vec::new() }
+    }
+
+    fn copies<T>(&self, size: Size) -> usize {
+        match self.goal {
+            Goal::Time => data::copies(size.rows * size.cols * size_of::<T>()).min(timing::calls(&self.dev, self.size)),
+            Goal::Check | Goal::Explain => 1,
+        }
+    }
+
+    pub fn input<T: Pixel>(&mut self, fill: Fill<T>) -> Result<Input<T>> {
+        self.input_of(self.size, fill)
+    }
+
+    pub fn input_of<T: Pixel>(&mut self, size: Size, fill: Fill<T>) -> Result<Input<T>> {
+        let seed = self.next_seed;
+        self.next_seed += self.copies::<T>(size) as u32;
+        let image = |seed| match self.goal {
+            Goal::Check | Goal::Time => fill.image(&self.dev, size, seed),
+            Goal::Explain => self.dev.zeros(size),
+        };
+        Ok(Input { images: Rotation((seed..self.next_seed).map(image).collect::<Result<_, _>>()?), seed, fill })
+    }
+
+    pub fn output<T: Pixel>(&self, size: impl Into<Size>) -> Result<Rotation<T>> {
+        let size = size.into();
+        Ok(Rotation((0..self.copies::<T>(size)).map(|_| self.dev.zeros(size)).collect::<Result<_, _>>()?))
+    }
+
+    /// A stage of the unfused form. It is allocated ahead so that a graph can hold the calls, and it does
+    /// not rotate: `eval` would get the same memory back from the pool each time.
+    pub fn stage<T: Pixel>(&self, size: impl Into<Size>) -> Result<Mat<T>> {
+        Ok(self.dev.zeros(if self.form == Form::Unfused { size.into() } else { Size::default() })?)
+    }
+
+    /// `call` enqueues the workload once, on the images of the given turn. `check` sees what turn 0 left.
+    pub fn measure<O>(
+        &mut self,
+        mut outputs: O,
+        mut call: impl FnMut(&mut Queue, &mut O, usize) -> Result<()>,
+        check: impl FnOnce(Queue, &O) -> Result<()>,
+    ) -> Result<()> {
+        let mut queue = if self.goal == Goal::Explain { Queue::explaining() } else { Queue::on(&self.dev) };
+        call(&mut queue, &mut outputs, 0)?;
+        if self.goal == Goal::Explain {
+            self.plans = queue.into_plans();
+            return Ok(());
+        }
+        check(queue, &outputs)?;
+        if self.goal == Goal::Check {
+            return Ok(());
+        }
+
+        let mut queue = Queue::on(&self.dev);
+        let calls = timing::calls(&self.dev, self.size);
+        self.micros = Some(timing::median_micros(&self.dev, calls, &mut |turn| call(&mut queue, &mut outputs, turn))?);
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! The workloads, each written with the public API alone and checked against plain Rust.
+
+mod channels;
+mod motion;
+mod reductions;
+#[cfg(test)]
+mod tests;
+
+use anyhow::Result;
+use gridfuse::Size;
+
+use crate::floor::Traffic;
+use crate::trial::Trial;
+
+pub struct Workload {
+    pub name: &'static str,
+    pub run: fn(&mut Trial) -> Result<()>,
+    shape: Shape,
+}
+
+enum Shape {
+    /// Runs at any size, and moves this many bytes for each pixel of it.
+    PerPixel { read: f64, written: f64 },
+}
+
+const fn per_pixel(name: &'static str, run: fn(&mut Trial) -> Result<()>, read: f64, written: f64) -> Workload {
+    Workload { name, run, shape: Shape::PerPixel { read, written } }
+}
+
+pub static WORKLOADS: &[Workload] = &[
+    per_pixel("sum_f32", reductions::sum_f32, 4.0, 0.0),
+    per_pixel("count_nonzero_u8", reductions::count_nonzero_u8, 1.0, 0.0),
+    per_pixel("minmaxloc_masked_u8", reductions::minmaxloc_masked_u8, 2.0, 0.0),
+    per_pixel("minmaxloc_masked_f32", reductions::minmaxloc_masked_f32, 5.0, 0.0),
+    per_pixel("hist256_u8_random", reductions::hist256_u8_random, 1.0, 0.0),
+    per_pixel("hist256_u8_const", reductions::hist256_u8_const, 1.0, 0.0),
+    per_pixel("split_u8x3", channels::split_u8x3, 3.0, 3.0),
+    per_pixel("merge_u8x3", channels::merge_u8x3, 3.0, 3.0),
+    per_pixel("l1_diff_u8", reductions::l1_diff_u8, 2.0, 0.0),
+    per_pixel("l2_diff_f32", reductions::l2_diff_f32, 8.0, 0.0),
+    per_pixel("motion", motion::motion, 4.0, 1.0),
+    per_pixel("motion_roi", motion::motion_roi, 4.0, 1.0),
+    per_pixel("row_sum_f32", reductions::row_sum_f32, 4.0, 0.0),
+    per_pixel("col_sum_f32", reductions::col_sum_f32, 4.0, 0.0),
+];
+
+impl Workload {
+    /// The sizes at which it runs, when these are asked for.
+    pub fn sizes(&self, asked: &[Size]) -> Vec<Size> {
+        match self.shape {
+            Shape::PerPixel { .. } => asked.to_vec(),
+        }
+    }
+
+    /// The size as the peers print it: width first.
+    pub fn label(&self, size: Size) -> String {
+        match self.shape {
+            Shape::PerPixel { .. } => format!("{}x{}", size.cols, size.rows),
+        }
+    }
+
+    pub fn traffic(&self, size: Size) -> Traffic {
+        let bytes = |each: f64| (each * (size.rows * size.cols) as f64) as usize;
+        match self.shape {
+            Shape::PerPixel { read, written } => Traffic { read: bytes(read), written: bytes(written) },
+        }
+    }
+}

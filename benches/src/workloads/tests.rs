@@ -1,0 +1,34 @@
+//! Guards on the workloads that need no GPU.
+
+use anyhow::{Context, Result};
+use gridfuse::{Device, Size};
+
+use super::WORKLOADS;
+use crate::trial::{self, Form};
+
+const UHD: Size = Size { rows: 2160, cols: 3840 };
+
+#[test]
+fn every_workload_passes_its_own_check_in_both_forms() -> Result<()> {
+    let dev = Device::best()?;
+    for workload in WORKLOADS {
+        for form in [Form::Fused, Form::Unfused] {
+            let size = workload.sizes(&[Size { rows: 70, cols: 50 }])[0];
+            trial::check(&dev, workload, size, form).context(format!("{} {form:?}", workload.name))?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_workload_is_one_launch_that_moves_no_more_than_its_floor() -> Result<()> {
+    for workload in WORKLOADS {
+        let [plan] = &trial::plans(workload, UHD, Form::Fused)?[..] else { panic!("{}: not one call", workload.name) };
+        let floor = workload.traffic(UHD);
+        let slack = floor.read as u64 / 100;
+        assert_eq!(plan.launches(), 1, "{}\n{plan}", workload.name);
+        assert!(plan.bytes_read().abs_diff(floor.read as u64) <= slack, "{}\n{plan}", workload.name);
+        assert!(plan.bytes_written().abs_diff(floor.written as u64) <= slack, "{}\n{plan}", workload.name);
+    }
+    Ok(())
+}
