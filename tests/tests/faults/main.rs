@@ -1,4 +1,14 @@
 //! What happens when things go wrong. Most of these need `GRIDFUSE_DEVICE=cuda`: a GPU, or the emulator.
 
+mod compiles;
+#[cfg(unix)]
+mod disk_cache;
 mod emulation;
+mod exhaustion;
+mod graphs;
+mod huge;
+mod levelling;
+mod lost;
+mod streams;
 mod support;
+mod warm;

@@ -41,6 +41,11 @@ impl Child {
         self
     }
 
+    pub fn without(mut self, variable: &str) -> Child {
+        self.0.env_remove(variable);
+        self
+    }
+
     pub fn start(mut self) -> Running {
         Running(self.0.spawn().unwrap())
     }

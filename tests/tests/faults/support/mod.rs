@@ -2,6 +2,8 @@
 
 pub mod child;
 pub mod driver;
+pub mod heap;
+pub mod work;
 
 use std::env;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,0 +1,101 @@
+//! Memory that runs out is an error, and the next call works.
+
+use gridfuse::prelude::*;
+use gridfuse::{Error, Result};
+
+use crate::support::child::{Child, serve};
+use crate::support::{cuda, driver, emulator, heap, is_emulated, work};
+
+/// Where the memory ran out.
+fn exhausted<T>(outcome: Result<T>) -> String {
+    match outcome.err() {
+        Some(Error::OutOfMemory { device, .. }) => device,
+        other => panic!("expected to run out of memory, and got {other:?}"),
+    }
+}
+
+#[test]
+fn a_full_gpu_recovers_when_images_are_dropped() {
+    serve(|_| {
+        let device = Device::best()?;
+        let (other, image) = (device.new_stream()?, work::image(&device)?);
+        let rows = if is_emulated() { 1 } else { 4096 };
+        if is_emulated() {
+            driver::set(c"device_capacity", 8 << 20);
+        }
+        let mut hoard = Vec::new();
+        let place = loop {
+            match other.zeros::<u8>((rows, 1 << 20)) {
+                Ok(block) => hoard.push(block),
+                failure => break exhausted(failure),
+            }
+        };
+        // The frees are still queued on the other stream, and the memory is then the pool's, in small blocks.
+        let freed = hoard.drain(hoard.len() - 3..).count();
+        drop(device.zeros::<u8>((rows * freed, 1 << 20))?);
+        drop(hoard);
+        assert_eq!(exhausted(device.zeros::<u8>((1 << 24, 1 << 24))), place);
+        work::check(&device, &image, 0)?;
+        Ok(place)
+    });
+    let Some(_turn) = cuda() else { return };
+    assert!(Child::new("").answer().starts_with("cuda:"));
+}
+
+#[test]
+fn a_call_that_runs_out_at_any_allocation_writes_nothing() {
+    serve(|memory| {
+        let capacity = if memory == "host" { c"host_capacity" } else { c"device_capacity" };
+        let used = || driver::count(if memory == "host" { c"host_bytes" } else { c"device_bytes" });
+        let device = Device::best()?;
+        let mut image = device.eval(constant(5u32, (20, 50)))?;
+        let mut failures = 0;
+        for room in (6..30).map(|bits| 1 << bits) {
+            // A new stream has no scratch and no result slots.
+            let stream = device.new_stream()?;
+            driver::set(capacity, used() + room);
+            let bins = if memory == "host" { 10 } else { 100_000 };
+            match stream.run(update_with(&mut image, |old| (old + 1u32, (sum(old), histogram(old, Bins::each(bins))))))
+            {
+                Ok((total, counts)) => return Ok(format!("{} {total} {}", failures > 0, counts[5])),
+                failure => assert!(exhausted(failure).starts_with(memory)),
+            }
+            failures += 1;
+        }
+        Ok("it never had enough".into())
+    });
+    let Some(_turn) = emulator() else { return };
+    for memory in ["cuda", "host"] {
+        assert_eq!(Child::new(memory).answer(), "true 5000 1000", "{memory}");
+    }
+}
+
+fn the_heap_runs_out(device: &str) {
+    serve(|name| {
+        let device = Device::best()?;
+        let (large, small) = (device.zeros::<u8>((2048, 4096))?, work::image(&device)?);
+        let pixels = vec![0u8; 2048 * 4096];
+        heap::allow_at_most(4 << 20);
+        assert_eq!(exhausted(large.to_vec()), "host");
+        assert_eq!(exhausted(device.run(histogram(&small, Bins::each(1 << 20)))), "host");
+        if name == "cpu" {
+            assert_eq!(exhausted(device.zeros::<u8>(large.size())), "host");
+            assert_eq!(exhausted(device.upload(large.size(), &pixels)), "host");
+            assert_eq!(exhausted(device.eval(&large + 1u8)), "host");
+        }
+        work::check(&device, &small, 0)?;
+        Ok("done".into())
+    });
+    assert_eq!(Child::new(device).with("GRIDFUSE_DEVICE", device).answer(), "done");
+}
+
+#[test]
+fn the_heap_runs_out_on_the_cpu() {
+    the_heap_runs_out("cpu");
+}
+
+#[test]
+fn the_heap_runs_out_beside_a_gpu() {
+    let Some(_turn) = cuda() else { return };
+    the_heap_runs_out("cuda");
+}

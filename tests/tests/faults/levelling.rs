@@ -1,0 +1,93 @@
+//! A million calls, with thousands of distinct expressions: host and device memory level off.
+
+use std::thread;
+
+use gridfuse::Result;
+use gridfuse::prelude::*;
+
+use crate::support::child::{Child, serve};
+use crate::support::driver::{self, cu};
+use crate::support::{cuda, heap, is_emulated, work};
+
+const PHASES: u32 = 3;
+/// More than the memory cache holds, so it is full by the end of the first phase.
+const EXPRESSIONS_A_PHASE: u32 = 700;
+/// From here on the expressions are all of one length.
+const FIRST_EXPRESSION: u32 = 4094;
+/// Of four calls each.
+const ROUNDS_AN_EXPRESSION: u32 = 120;
+
+fn use_expression(device: &Device, image: &Mat<u32>, number: u32) -> Result<()> {
+    let stream = device.new_stream()?;
+    let total = work::submit(&stream, image, number)?.wait()?;
+    assert!(total == work::expected(number) || device.is_gpu() && is_emulated());
+    for _ in 0..ROUNDS_AN_EXPRESSION {
+        let mut copy = stream.eval(image)?;
+        drop(stream.submit(sum(&copy))?);
+        device.run(store(image, &mut copy))?;
+        drop(stream.zeros::<u8>((16, 256))?);
+    }
+    Ok(())
+}
+
+/// What is in use, each with the growth that is only noise.
+fn levels(device: &Device) -> Vec<(&'static str, usize, usize)> {
+    let mut levels = vec![("heap", heap::live_bytes(), 0)];
+    if device.is_gpu() && is_emulated() {
+        let counters = [c"device_bytes", c"host_bytes", c"modules", c"streams", c"events"];
+        levels.extend(counters.map(|name| (name.to_str().unwrap(), driver::count(name), 0)));
+    } else if device.is_gpu() {
+        let (mut free, mut total) = (0, 0);
+        driver::enter_primary_context();
+        // SAFETY: the signature is the driver's, and the results go to locals.
+        unsafe { cu!(cuMemGetInfo_v2(&mut free => *mut usize, &mut total => *mut usize)) };
+        levels.push(("device", total - free, 64 << 20));
+    }
+    levels
+}
+
+fn memory_levels_off(device: &str) {
+    serve(|_| {
+        let device = Device::best()?;
+        if device.is_gpu() && is_emulated() {
+            // It would take hours to run these kernels; what is tested here happens around them.
+            driver::set(c"dry", 1);
+        }
+        let image = work::image(&device)?;
+        let threads = thread::available_parallelism().map_or(1, usize::from);
+        let mut history = Vec::new();
+        for first in (0..PHASES).map(|phase| FIRST_EXPRESSION + phase * EXPRESSIONS_A_PHASE) {
+            thread::scope(|scope| {
+                for offset in 0..threads {
+                    let numbers = (first..first + EXPRESSIONS_A_PHASE).skip(offset).step_by(threads);
+                    scope.spawn(|| numbers.for_each(|number| use_expression(&device, &image, number).unwrap()));
+                }
+            });
+            device.synchronize()?;
+            history.push(levels(&device));
+        }
+        assert!(device.stats().compiles >= u64::from(PHASES * EXPRESSIONS_A_PHASE));
+        for (&(name, early, noise), &(_, late, _)) in history[0].iter().zip(history.last().unwrap()) {
+            // The cache evicts in batches, so what it holds swings by a third.
+            let allowed = if noise > 0 { early + noise } else { early * 3 / 2 };
+            assert!(late <= allowed, "{name} grows: {history:?}");
+        }
+        Ok("level".into())
+    });
+    let child = Child::new("").with("GRIDFUSE_DEVICE", device).with("GRIDFUSE_CACHE_MAX_MB", "0");
+    assert_eq!(child.answer(), "level");
+}
+
+#[test]
+fn memory_levels_off_on_the_cpu() {
+    if is_emulated() {
+        return gridfuse_tests::skip("the emulator plays no part in it");
+    }
+    memory_levels_off("cpu");
+}
+
+#[test]
+fn memory_levels_off_on_a_gpu() {
+    let Some(_turn) = cuda() else { return };
+    memory_levels_off("cuda");
+}
