@@ -3,3 +3,14 @@
 
 inline unsigned char* shared_memory() { return emulator::position.shared; }
 inline void pause() { emulator::yield(); }
+inline void fence() { emulator::maybe_yield(); }
+
+inline float f16_to_f32(unsigned bits) { return __builtin_bit_cast(_Float16, (unsigned short)bits); }
+inline unsigned f32_to_f16(float value) { return value != value ? 0x7fff : __builtin_bit_cast(unsigned short, _Float16(value)); }
+
+template <class T> T float_min(T a, T b) { return min(a, b); }
+template <class T> T float_max(T a, T b) { return max(a, b); }
+
+inline unsigned dot_signed_bytes(unsigned bytes, unsigned weights, unsigned sum) {
+    return emulator::dot<unsigned char, signed char>(bytes, weights, sum, 0);
+}
