@@ -101,6 +101,18 @@ pub enum Error {
         operation: &'static str,
     },
 
+    /// [`check_laws`](crate::check_laws) found values on which a reduction breaks a law.
+    #[error("{operation}: breaks the law of {law}: {example}")]
+    #[non_exhaustive]
+    BrokenLaw {
+        /// The reduction.
+        operation: &'static str,
+        /// The law's name and its equation.
+        law: &'static str,
+        /// The values.
+        example: String,
+    },
+
     /// Host or device memory ran out.
     #[error("out of memory on {device}: could not allocate {bytes} bytes")]
     #[non_exhaustive]

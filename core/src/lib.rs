@@ -22,6 +22,9 @@
 //! A [`Device`] holds images ([`Mat`]). Functions and operators over them build [pointers](PtrTraits), which only
 //! describe work. [Sinks](Sink) say what to do with a pointer, [`Device::run`] does it, and [`explain`] shows how.
 
+// So that the macros' paths resolve here too.
+extern crate self as gridfuse;
+
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
@@ -33,6 +36,7 @@ mod error;
 mod explain;
 mod functions;
 mod geometry;
+mod lang;
 mod memory;
 mod pointer;
 mod policy;
@@ -42,6 +46,7 @@ mod stats;
 mod value;
 
 pub use error::{Error, Result};
+pub use lang::{GpuReduce, check_laws, check_laws_on};
 pub use pointer::{Shrunk, Tape};
 #[doc(inline)]
 pub use prelude::*;
@@ -56,6 +61,7 @@ pub mod prelude {
     pub use crate::explain::{Plan, explain};
     pub use crate::functions::*;
     pub use crate::geometry::{Point, Rect, Size};
+    pub use crate::lang::macros::*;
     pub use crate::memory::{Mat, View, ViewMut};
     pub use crate::pointer::{Arena, Dyn, Expr, Extent, Operand, PtrTraits, expr};
     pub use crate::policy::Policy;

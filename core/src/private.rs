@@ -1,3 +1,8 @@
 //! What macros, tests and benchmarks need, and users do not. None of it is covered by semantic versioning.
 
 pub use crate::cuda::compile_cubin;
+
+/// What the macros expand to.
+pub mod lang {
+    pub use crate::lang::expansion::*;
+}

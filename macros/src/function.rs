@@ -1,0 +1,127 @@
+//! `#[gpu_fn]`.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Attribute, Block, Error, Item, Result, Visibility};
+
+use crate::body::{self, Siblings};
+use crate::names::{builder, gate, lang, local, text};
+use crate::signature::{Operands, Signature, parameter_names};
+
+pub fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    if !arguments.is_empty() {
+        return Err(Error::new_spanned(arguments, "`#[gpu_fn]` takes no arguments"));
+    }
+    let item = match syn::parse2(item)? {
+        Item::Fn(item) => item,
+        other => return Err(Error::new_spanned(other, "`#[gpu_fn]` goes on a function")),
+    };
+    let signature = Signature::parse(&item.sig)?;
+    let (lints, attrs) = split_lints(&item.attrs);
+    let (lang, vis, name, result) = (lang(), &item.vis, &signature.name, &signature.result);
+    let Operands { generics, parameters, ty, value } = Operands::of(&signature.parameters);
+    let definition = Definition { marker: name, vis, lints: &lints, signature: &signature, block: &item.block };
+    let (definition, quiet) = (definition.expand(&Siblings::default()), quiet_signature());
+    Ok(quote! {
+        #(#attrs)*
+        #quiet
+        #vis fn #name #generics(#parameters) -> ::gridfuse::Expr<#lang::Call<#name, #result, #ty>> {
+            #lang::call(#value)
+        }
+
+        #definition
+    })
+}
+
+/// The attributes that set a lint's level, which belong with the body, and the others.
+pub fn split_lints(attrs: &[Attribute]) -> (Vec<&Attribute>, Vec<&Attribute>) {
+    let levels = ["allow", "expect", "warn", "deny", "forbid"];
+    attrs.iter().partition(|attr| levels.iter().any(|level| attr.path().is_ident(level)))
+}
+
+/// Silences what a generated signature would repeat or provoke.
+pub fn quiet_signature() -> TokenStream {
+    quote! {
+        #[allow(dead_code, non_snake_case, clippy::too_many_arguments, clippy::type_complexity, clippy::pedantic)]
+    }
+}
+
+/// A function that runs on the device.
+pub struct Definition<'a> {
+    /// The name of the type that stands for it. A braced struct can share its name with a function.
+    pub marker: &'a Ident,
+    pub vis: &'a Visibility,
+    pub lints: &'a [&'a Attribute],
+    pub signature: &'a Signature,
+    pub block: &'a Block,
+}
+
+impl Definition<'_> {
+    /// The marker type, with `host` and the `Function` trait.
+    pub fn expand(&self, siblings: &Siblings) -> TokenStream {
+        let Definition { marker, vis, lints, signature, block } = *self;
+        let (lang, gate, builder, result) = (lang(), gate(), builder(), &signature.result);
+        let names = parameter_names(&signature.parameters);
+        let types: Vec<_> = signature.parameters.iter().map(|parameter| &parameter.ty).collect();
+        let (name, checked) = (text(&signature.name), format_ident!("__GRIDFUSE_CHECKED"));
+        // After a refusal the items still exist, so that their callers report nothing more.
+        let (check, host, describe) = match body::translate(signature, &names, block, siblings) {
+            Err(error) => (error.into_compile_error(), quote!(loop {}), quote!(loop {})),
+            Ok(body::Translation { original, slots, host, tree }) => {
+                let open = quote!(let #gate = #lang::Gate::<#checked>; #(let #slots = #gate.slot();)*);
+                let (host, unused) = (quote!(#gate.run::<#result>(|| #host)), local("never_called"));
+                let describe = quote! {
+                    #open
+                    let #unused = |#(#names: #types),*| #host;
+                    let #builder = #gate.pass(#builder);
+                    #tree
+                };
+                (quote!(let _ = #original;), quote!(#open #host), describe)
+            }
+        };
+        let allowed = lints.iter().filter(|attr| attr.path().is_ident("allow"));
+        let quiet = quote!(#[allow(warnings, unused, clippy::all, clippy::pedantic, clippy::nursery)] #(#allowed)*);
+        quote! {
+            #[doc(hidden)]
+            #[allow(dead_code, non_camel_case_types, missing_debug_implementations, missing_copy_implementations)]
+            #vis struct #marker {}
+
+            const _: () = {
+                // These lints ask for what a kernel cannot have.
+                #[allow(
+                    clippy::needless_range_loop,
+                    clippy::manual_range_contains,
+                    clippy::manual_memcpy,
+                    clippy::manual_swap,
+                    clippy::manual_slice_fill,
+                    clippy::manual_find,
+                    clippy::match_like_matches_macro,
+                    clippy::explicit_counter_loop,
+                )]
+                #(#lints)*
+                const #checked: usize = { #check 0 };
+
+                #quiet
+                impl #marker {
+                    /// Runs the body on the host.
+                    #[inline]
+                    #vis fn host(#(#names: #types),*) -> #result { #host }
+                }
+
+                #quiet
+                impl #lang::Host<fn(#(#types),*) -> #result> for #marker {
+                    const HOST: fn(#(#types),*) -> #result = Self::host;
+                }
+
+                #quiet
+                impl #lang::Function for #marker {
+                    const NAME: &'static str = #name;
+
+                    // So that only a program that calls the function compiles this.
+                    #[inline]
+                    fn describe(#builder: &#lang::Builder) -> #lang::Body<'_> { #describe }
+                }
+            };
+        }
+    }
+}
