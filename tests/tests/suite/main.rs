@@ -2,3 +2,20 @@
 //!
 //! It is one binary with its fixtures built in, so that it can be carried to a machine without Rust.
 //! A test on more than about a million pixels has `large` in its name.
+
+mod allocation;
+mod arithmetic;
+mod bad_input;
+mod devices;
+mod fusion;
+mod groups;
+mod limits;
+mod memory;
+mod nvrtc;
+mod opencv;
+mod policy;
+mod random;
+mod reductions;
+mod sweeps;
+mod update;
+mod usage;

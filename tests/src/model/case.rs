@@ -1,0 +1,211 @@
+//! One call as data, and the numbers that it must give.
+
+use std::fmt;
+
+use gridfuse::{Point, Rect, Size};
+
+use super::Expected::{self, Anything, Exactly, Near};
+use super::{Evaluator, Function, Id, Image, Kind, Num, Placed, Reduction, Tree};
+
+/// Expressions, and the sinks of one call over them.
+#[derive(Clone, Default)]
+#[allow(missing_docs)]
+pub struct Case {
+    pub tree: Tree,
+    pub sinks: Vec<Sink>,
+}
+
+/// Something to do with an expression that has a size.
+#[derive(Clone, Debug)]
+pub struct Sink {
+    /// The expression.
+    pub src: Id,
+    /// A `bool` expression.
+    pub mask: Option<Id>,
+    /// What to do.
+    pub action: Action,
+}
+
+/// A kind of sink.
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// `store`.
+    Store(Placed),
+    /// `update`, to the greater of the old value and the source.
+    Update(Placed),
+    /// `split`.
+    Split(Box<[Placed; 3]>),
+    /// `find_non_zero`, with its limit.
+    Find(usize),
+    /// A reduction.
+    Reduce(Reduction, Grouping, Target),
+}
+
+/// Which pixels reduce together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Grouping {
+    Whole,
+    Rows,
+    Cols,
+    Tiles(Size),
+}
+
+/// Where the result of a reduction goes.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Target {
+    Host,
+    WriteTo(Placed),
+    AddTo(Placed),
+}
+
+impl Grouping {
+    /// How many results it has, down and across.
+    pub fn grid(self, size: Size) -> Size {
+        match self {
+            Grouping::Whole => (1, 1).into(),
+            Grouping::Rows => (size.rows, 1).into(),
+            Grouping::Cols => (1, size.cols).into(),
+            Grouping::Tiles(tile) => (size.rows.div_ceil(tile.rows), size.cols.div_ceil(tile.cols)).into(),
+        }
+    }
+
+    /// The size of a whole cell.
+    pub fn tile(self, size: Size) -> Size {
+        match self {
+            Grouping::Whole => size,
+            Grouping::Rows => (1, size.cols).into(),
+            Grouping::Cols => (size.rows, 1).into(),
+            Grouping::Tiles(tile) => tile,
+        }
+    }
+
+    fn cells(self, size: Size) -> impl Iterator<Item = Rect> {
+        let tile = self.tile(size);
+        points(self.grid(size)).map(move |cell| {
+            let (row, col) = (cell.row * tile.rows, cell.col * tile.cols);
+            Rect { row, col, rows: tile.rows.min(size.rows - row), cols: tile.cols.min(size.cols - col) }
+        })
+    }
+}
+
+fn points(size: Size) -> impl Iterator<Item = Point> {
+    (0..size.rows * size.cols).map(move |i| Point { row: i / size.cols, col: i % size.cols })
+}
+
+impl Sink {
+    /// The images that it writes to, as they are beforehand.
+    pub fn destinations(&self) -> &[Placed] {
+        match &self.action {
+            Action::Store(dst) | Action::Update(dst) => std::slice::from_ref(dst),
+            Action::Reduce(.., Target::WriteTo(dst) | Target::AddTo(dst)) => std::slice::from_ref(dst),
+            Action::Split(planes) => &planes[..],
+            Action::Find(_) | Action::Reduce(.., Target::Host) => &[],
+        }
+    }
+
+    fn roots(&self) -> impl Iterator<Item = Id> {
+        let partner =
+            if let Action::Reduce(Reduction::Distance(other, _), ..) = self.action { Some(other) } else { None };
+        [Some(self.src), self.mask, partner].into_iter().flatten()
+    }
+
+    /// The numbers of its result, `None` counting for none, and then the parent of each destination.
+    pub fn expected(&self, evaluator: &mut Evaluator) -> Vec<Expected> {
+        let src = evaluator.sized(self.src);
+        let mask = self.mask.map(|mask| evaluator.image(mask, src.size));
+        let selected = |at: &Point| mask.as_ref().is_none_or(|mask| mask.pixel(at.row, at.col)[0].is_non_zero());
+        let stored = |dst: &Placed, new: &dyn Fn(Num, &[Num], usize) -> Num| {
+            let old = dst.image();
+            let image = Image::from_fn(old.ty, old.size, |row, col, channel| {
+                let old = old.pixel(row, col)[channel];
+                if selected(&Point { row, col }) { new(old, src.pixel(row, col), channel) } else { old }
+            });
+            dst.parent_with(&image).values.into_iter().map(Exactly).collect::<Vec<_>>()
+        };
+        match &self.action {
+            Action::Store(dst) => stored(dst, &|_, pixel, channel| pixel[channel]),
+            Action::Update(dst) => {
+                stored(dst, &|old, pixel, channel| Function::Maximum.apply(src.ty.kind, &[old, pixel[channel]]))
+            }
+            Action::Split(planes) => (0..3).flat_map(|c| stored(&planes[c], &|_, pixel, _| pixel[c])).collect(),
+            Action::Find(limit) => {
+                let is_set = |at: &Point| selected(at) && src.pixel(at.row, at.col)[0].is_non_zero();
+                let found: Vec<_> = points(src.size).filter(is_set).collect();
+                let listed = found.iter().take(*limit).flat_map(|at| [at.row, at.col]);
+                [found.len()].into_iter().chain(listed).map(|number| Exactly(number.into())).collect()
+            }
+            Action::Reduce(reduction, grouping, target) => {
+                let partner = if let Reduction::Distance(other, _) = reduction {
+                    Some(evaluator.image(*other, src.size))
+                } else {
+                    None
+                };
+                let pixel = |at: Point| {
+                    let other = partner.as_ref().map_or(&[][..], |partner| partner.pixel(at.row, at.col));
+                    (at, [src.pixel(at.row, at.col), other].concat())
+                };
+                let results = grouping.cells(src.size).map(|cell| {
+                    let inside = points(cell.size()).map(|at| Point { row: cell.row + at.row, col: cell.col + at.col });
+                    reduction.of(src.ty, &inside.filter(selected).map(pixel).collect::<Vec<_>>())
+                });
+                match target {
+                    Target::Host => results.flatten().flatten().collect(),
+                    Target::WriteTo(dst) => delivered(results.collect(), dst, false),
+                    Target::AddTo(dst) => delivered(results.collect(), dst, true),
+                }
+            }
+        }
+    }
+}
+
+/// The parent of `dst` after the results have gone to it. Inexact results go to `f64` alone.
+fn delivered(results: Vec<Option<Vec<Expected>>>, dst: &Placed, add: bool) -> Vec<Expected> {
+    let Placed { parent, view } = dst;
+    let (kind, channels) = (parent.ty.kind, parent.ty.channels);
+    let each = view.rows * view.cols * channels / results.len().max(1);
+    let mut numbers = results.iter().flat_map(|cell| (0..each).map(move |i| cell.as_ref().map(|numbers| numbers[i])));
+    let mut expected: Vec<_> = parent.values.iter().copied().map(Exactly).collect();
+    for (at, channel) in points(view.size()).flat_map(|at| (0..channels).map(move |channel| (at, channel))) {
+        let index = ((view.row + at.row) * parent.size.cols + view.col + at.col) * channels + channel;
+        let old = parent.values[index];
+        expected[index] = match numbers.next().expect("a result for each pixel") {
+            None => Exactly(old),
+            Some(Exactly(value)) if add => Exactly(Function::Add.apply(kind, &[old, kind.cast(value)])),
+            Some(Exactly(value)) => Exactly(kind.cast(value)),
+            Some(Near(value, slack)) => {
+                assert_eq!(kind, Kind::F64);
+                if add { Near(old.float() + value, slack + 1e-15 * old.float().abs()) } else { Near(value, slack) }
+            }
+            Some(Anything) => Anything,
+        };
+    }
+    expected
+}
+
+impl Case {
+    /// Adds a sink.
+    pub fn sink(&mut self, src: Id, mask: Option<Id>, action: Action) {
+        self.sinks.push(Sink { src, mask, action });
+    }
+
+    /// For each node, whether a sink depends on it.
+    pub fn live(&self) -> Vec<bool> {
+        self.tree.live(self.sinks.iter().flat_map(Sink::roots))
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for ((index, node), _) in self.tree.nodes.iter().enumerate().zip(self.live()).filter(|(_, live)| *live) {
+            let operands = if node.operands.is_empty() { String::new() } else { format!(" of {:?}", node.operands) };
+            writeln!(f, "  {:?}: {:?} = {:?}{operands}", Id(index), node.ty, node.op)?;
+        }
+        for (index, Sink { src, mask, action }) in self.sinks.iter().enumerate() {
+            let mask = mask.map(|mask| format!(" where {mask:?}")).unwrap_or_default();
+            writeln!(f, "  sink {index}: {action:?} of {src:?}{mask}")?;
+        }
+        Ok(())
+    }
+}

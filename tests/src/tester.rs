@@ -1,0 +1,125 @@
+//! The device under test, and NVRTC's check of each kernel that the suite runs on it.
+
+use std::collections::HashSet;
+use std::env;
+use std::ops::Deref;
+use std::sync::{LazyLock, Mutex};
+
+use gridfuse::__private::compile_cubin;
+use gridfuse::{Device, Error, Mat, Pending, Pixel, Plan, PtrTraits, Result, Sink, explain, store};
+
+use crate::skip;
+
+/// `Device::best()`, opened once so that the tests share its kernels.
+pub fn device() -> Tester {
+    static BEST: LazyLock<Device> = LazyLock::new(|| Device::best().unwrap_or_else(|error| panic!("{error}")));
+    Tester(BEST.clone())
+}
+
+/// A [`Device`] that also compiles each kernel for the architectures that `GRIDFUSE_COMPILE_KERNELS` lists.
+#[derive(Clone)]
+pub struct Tester(pub Device);
+
+impl Deref for Tester {
+    type Target = Device;
+
+    fn deref(&self) -> &Device {
+        &self.0
+    }
+}
+
+impl Tester {
+    /// [`Device::run`].
+    pub fn run<S: Sink>(&self, sinks: S) -> Result<S::Output> {
+        compile_kernels(&sinks);
+        self.0.run(sinks)
+    }
+
+    /// [`Device::submit`].
+    pub fn submit<S: Sink>(&self, sinks: S) -> Result<Pending<S::Output>> {
+        compile_kernels(&sinks);
+        self.0.submit(sinks)
+    }
+
+    /// [`Device::eval`].
+    pub fn eval<P: PtrTraits<Value: Pixel>>(&self, src: P) -> Result<Mat<P::Value>> {
+        let mut result = self.0.eval(src)?;
+        compile_kernels(&store(src, &mut result));
+        Ok(result)
+    }
+
+    /// The pixels of an expression, on the host.
+    pub fn pixels<P: PtrTraits<Value: Pixel>>(&self, src: P) -> Result<Vec<P::Value>> {
+        self.eval(src)?.to_vec()
+    }
+
+    /// An image of one row.
+    pub fn row<T: Pixel>(&self, pixels: &[T]) -> Result<Mat<T>> {
+        self.upload((1, pixels.len()), pixels)
+    }
+
+    /// An image with `pixel(row, col)` at each position.
+    pub fn image<T: Pixel>(&self, rows: usize, cols: usize, pixel: impl Fn(usize, usize) -> T) -> Result<Mat<T>> {
+        self.upload((rows, cols), &(0..rows * cols).map(|i| pixel(i / cols, i % cols)).collect::<Vec<_>>())
+    }
+}
+
+/// The architectures that `GRIDFUSE_COMPILE_KERNELS` lists.
+pub fn architectures() -> &'static [u32] {
+    static LISTED: LazyLock<Vec<u32>> = LazyLock::new(|| {
+        let list = env::var("GRIDFUSE_COMPILE_KERNELS").unwrap_or_default();
+        let number = |name: &str| name.trim_start_matches("sm_").parse().expect("architectures such as `sm_75,sm_90`");
+        list.split_terminator(',').map(number).collect()
+    });
+    &LISTED
+}
+
+/// Compiles the kernels of these sinks for each of [`architectures`], unless that was done before.
+pub fn compile_kernels<S: Sink>(sinks: &S) {
+    if !architectures().is_empty() {
+        compile_once(explain(sinks));
+    }
+}
+
+fn compile_once(plan: Result<Plan>) {
+    static SEEN: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
+    // Sinks that `explain` refuses have no kernel, and the run that follows reports the error.
+    let Ok(plan) = plan else { return };
+    let source = plan.cuda_source();
+    if plan.launches() == 0 || !SEEN.lock().unwrap().insert(source.to_owned()) {
+        return;
+    }
+    for &architecture in architectures() {
+        if let Err(error) = compile_cubin(source, architecture) {
+            panic!("sm_{architecture}: {error}\n{source}");
+        }
+    }
+}
+
+/// Whether NVRTC loads. If not, the calling test says that it was skipped, or fails under `GRIDFUSE_REQUIRE_NVRTC`.
+pub fn have_nvrtc() -> bool {
+    match compile_cubin("", 75) {
+        Err(error @ Error::CudaUnavailable { .. }) => {
+            assert!(env::var_os("GRIDFUSE_REQUIRE_NVRTC").is_none(), "GRIDFUSE_REQUIRE_NVRTC is set, and {error}");
+            skip(&error.to_string());
+            false
+        }
+        _ => true,
+    }
+}
+
+/// Asserts that a call fails with this variant of `Error`, and that the message has each of the phrases.
+#[macro_export]
+macro_rules! assert_refused {
+    ($call:expr, $variant:ident $(, $phrase:expr)* $(,)?) => {
+        match $call {
+            Err(error @ gridfuse::Error::$variant { .. }) => {
+                let phrases: &[&str] = &[$($phrase),*];
+                let message = error.to_string();
+                assert!(phrases.iter().all(|phrase| message.contains(phrase)), "`{message}` lacks one of {phrases:?}");
+            }
+            Err(error) => panic!("expected {}, found {error:?}", stringify!($variant)),
+            Ok(_) => panic!("expected {}, but the call succeeded", stringify!($variant)),
+        }
+    };
+}

@@ -1,0 +1,24 @@
+//! NVRTC takes the generated source as it stands, with no GPU.
+
+use gridfuse::__private::compile_cubin;
+use gridfuse::{Result, prelude::*};
+use gridfuse_tests::{architectures, assert_refused, have_nvrtc, skip};
+
+#[test]
+fn a_fused_kernel_compiles_for_old_and_new_cards() -> Result<()> {
+    if architectures().is_empty() {
+        skip("of the suite's kernels only this one is compiled; GRIDFUSE_COMPILE_KERNELS=sm_75,sm_90 compiles all");
+    }
+    if !have_nvrtc() {
+        return Ok(());
+    }
+    let cpu = Device::cpu();
+    let (frame, mut gray) = (cpu.zeros::<[u8; 3]>((64, 64))?, cpu.zeros((64, 64))?);
+    let luma = rgb_to_gray(&frame);
+    let plan = explain(&(store(luma, &mut gray), histogram(luma, Bins::each(256)), min_max_loc(luma)))?;
+    for architecture in [75, 90] {
+        assert!(compile_cubin(plan.cuda_source(), architecture)?.starts_with(b"\x7fELF"));
+    }
+    assert_refused!(compile_cubin(&format!("{}\nnot_cuda", plan.cuda_source()), 90), Compile, "not_cuda");
+    Ok(())
+}
