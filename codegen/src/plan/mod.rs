@@ -1,13 +1,55 @@
-//! How a pass runs on a GPU.
+//! How a GPU runs a pass. Each step depends on more of the call than the one before:
+//!
+//! | Step | Depends on | Made |
+//! |---|---|---|
+//! | [`Survey`] | the pass | once for a tape |
+//! | [`Layout`] | addresses, pitches and the policy | at every call; with the tape, it keys the kernel |
+//! | [`Schedule`] | the chip | once for a kernel, which is emitted from it |
+//! | [`Launch`] | sizes | at every call |
 
+mod launch;
+mod layout;
+mod schedule;
+mod survey;
+pub(crate) mod tiles;
 pub(crate) mod tuning;
+
+pub use launch::{Addresses, Launch};
+pub(crate) use launch::{WALK_WORDS, sink_words};
+pub use layout::Layout;
+pub use schedule::Schedule;
+pub(crate) use schedule::{Method, Walk};
+pub use survey::Survey;
+pub(crate) use survey::Operand;
+
+/// What the planner needs to know of a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chip {
+    /// How many it has.
+    pub multiprocessors: u32,
+    /// The most that one block can ask for.
+    pub shared_bytes: u32,
+}
+
+impl Chip {
+    /// An H100, for plans that are made without a GPU.
+    pub const TYPICAL: Chip = Chip { multiprocessors: 132, shared_bytes: 227 << 10 };
+}
 
 /// A user's overrides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct Policy {
+    /// In a block: a multiple of 32.
     pub threads: Option<u32>,
+    /// In a persistent grid.
     pub blocks_per_multiprocessor: Option<u32>,
+    /// In any grid.
     pub max_blocks: Option<u32>,
+    /// The pixels in a chunk: a power of two up to 16.
     pub lanes: Option<u32>,
+}
+
+/// The greatest power of two, up to the widest access, that divides `bytes`.
+pub(crate) fn alignment(bytes: u64) -> u32 {
+    1 << (bytes | 16).trailing_zeros()
 }

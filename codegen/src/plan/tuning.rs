@@ -10,3 +10,57 @@ pub const SMALLEST_TILE: [i64; 2] = [8, 32];
 pub const MAX_TILE_BYTES: usize = 40 << 10;
 /// A sampled field is stored when inlining would repeat more nodes than this at each pixel.
 pub const MAX_REPEATED_NODES: usize = 1024;
+
+/// The bytes that a thread loads before it uses the first: enough to hide the latency of memory.
+pub const BYTES_IN_FLIGHT: u32 = 64;
+/// The most chunks whose loads are issued together.
+pub const MAX_UNROLL: u32 = 4;
+/// The same along the rows of a reduction for each row, which may have fewer rows than the GPU has warps.
+pub const MAX_ROW_UNROLL: u32 = 8;
+/// The most bytes of one operand in a chunk. Wider chunks waste the L1 cache's bandwidth.
+pub const MAX_OPERAND_BYTES: u32 = 48;
+/// The most bytes of all operands in a chunk.
+pub const MAX_CHUNK_BYTES: u32 = 128;
+/// The most nodes in an unrolled loop, which bounds compile time.
+pub const MAX_UNROLLED_NODES: u32 = 1536;
+/// The most 32-bit words of state that a thread keeps for its columns.
+pub const MAX_COLUMN_WORDS: u32 = 16;
+/// The most lanes when each has state of its own.
+pub const MAX_COLUMN_LANES: u32 = 8;
+/// Registers that a thread needs beside its data.
+pub const BASE_REGISTERS: u32 = 20;
+
+/// Threads in a block that loops over the image. One such block fills a multiprocessor.
+pub const PERSISTENT_THREADS: u32 = 1024;
+/// Threads in a block that only stores, or that takes a tile.
+pub const SMALL_THREADS: u32 = 256;
+/// Threads that take tiles on one multiprocessor: while some blocks load, others compute.
+pub const TILE_THREADS: u32 = 768;
+/// The fewest rows that a thread walks down.
+pub const MIN_BAND: u64 = 8;
+/// Rows are cut up only when there are fewer of them than the teams divided by this.
+pub const ROWS_TO_FILL: u64 = 8;
+/// A block folds each cell when cells are few and have more pieces than this.
+pub const MAX_TEAM_PIECES: u64 = 512;
+
+/// The most shared memory for the copies of one histogram; one copy may take all that there is.
+pub const HISTOGRAM_COPY_BYTES: u32 = 64 << 10;
+/// The counters in each warp's table for a grouped histogram.
+pub const WARP_TABLE_COUNTERS: u32 = 1024;
+/// Whole-image states are folded together up to this many bytes.
+pub const MAX_TOTALS_BYTES: u32 = 128;
+
+/// Tiles to try, as rows and columns, best first.
+pub const TILES: [[u32; 2]; 6] = [[64, 256], [64, 128], [32, 128], [32, 64], [16, 64], [8, 32]];
+/// The same when some field is read transposed.
+pub const SQUARE_TILES: [[u32; 2]; 4] = [[128, 128], [64, 64], [32, 32], [8, 32]];
+/// The shared memory that a tile aims for, so that several blocks share a multiprocessor.
+pub const TILE_BYTES: u32 = 48 << 10;
+/// The most nodes that a thread computes for one field of a tile.
+pub const MAX_PATCH_NODES: u32 = 2560;
+/// The most rows in a thread's patch.
+pub const MAX_PATCH_ROWS: u32 = 12;
+/// The most 32-bit values that a thread keeps of the rows around the one that it computes.
+pub const MAX_WINDOW_WORDS: u32 = 64;
+/// The first half of a separable filter stays in registers up to this many rows of halo.
+pub const MAX_REGISTER_HALO: u32 = 3;

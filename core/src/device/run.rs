@@ -70,6 +70,7 @@ impl Device {
     /// Runs what is on the tape, whose sinks are still borrowed. A `detached` receipt is waited for later.
     fn execute(&self, tape: &mut Tape, detached: bool) -> Result<Box<Receipt>> {
         tape.check()?;
+        let policy = self.0.policy.checked()?;
         let (entry, counters) = (self.0.shared.cache.entry(&tape.structure), &self.0.shared.counters);
         let mut was_cached = true;
         let compiled = entry.compiled.get_or_init(|| {
@@ -85,7 +86,7 @@ impl Device {
         let mut receipt = Receipt::new(program, &tape.arguments, &tape.notes)?;
         match (code, self.stream()) {
             (Code::Cuda(kernels), Some(stream)) => {
-                let call = executor::Call { stream, policy: self.0.policy, counters, program, kernels, detached };
+                let call = executor::Call { stream, policy, counters, program, kernels, detached };
                 // SAFETY: the tape's views are on this GPU, and its sinks hold the borrows that it lists.
                 unsafe { call.enqueue(tape, &mut receipt)? }
             }

@@ -1,0 +1,116 @@
+// A chunk is the neighbouring pixels that a thread takes at once, as they lie in memory.
+template <int Bytes> struct Chunk {
+    u32 word[(Bytes + 3) / 4];
+};
+
+// Scalar `i` of a chunk, as the bits of a `T`, extended as `T` is.
+template <class T, int Bytes> HELPER auto element(const Chunk<Bytes>& chunk, int i) {
+    const int at = i * (int)sizeof(T);
+    const u32 word = chunk.word[at / 4];
+    if constexpr (sizeof(T) == 8) return (T)((u64)chunk.word[at / 4 + 1] << 32 | word);
+    else if constexpr (sizeof(T) == 4) return (T)word;
+    else if constexpr (T(-1) < 0) return (i32)(T)(word >> at % 4 * 8);
+    else if constexpr (sizeof(T) == 2) return __byte_perm(word, 0, at % 4 ? 0x4432 : 0x4410);
+    else return __byte_perm(word, 0, 0x4440 + at % 4);
+}
+
+// Whether scalar `i`, of one or two bytes, is not zero: one instruction, where `element` and a test are two.
+template <class T, int Bytes> HELPER bool is_set(const Chunk<Bytes>& chunk, int i) {
+    const int at = i * (int)sizeof(T);
+    return chunk.word[at / 4] & (u32)T(-1) << at % 4 * 8;
+}
+
+// The low `Size` bytes of each of `bits`, side by side.
+template <int Size, class T, int N> HELPER Chunk<Size * N> pack(const T (&bits)[N]) {
+    Chunk<Size * N> chunk;
+    auto get = [&](int i) INLINED { return i < N ? (u32)bits[i] : 0u; };
+    UNROLL
+    for (int w = 0; w < (Size * N + 3) / 4; ++w) {
+        if constexpr (Size == 8) chunk.word[w] = (u32)(bits[w / 2] >> w % 2 * 32);
+        else if constexpr (Size == 4) chunk.word[w] = bits[w];
+        else if constexpr (Size == 2) chunk.word[w] = __byte_perm(get(2 * w), get(2 * w + 1), 0x5410);
+        else {
+            const u32 low = __byte_perm(get(4 * w), get(4 * w + 1), 0x40);
+            chunk.word[w] = __byte_perm(low, __byte_perm(get(4 * w + 2), get(4 * w + 3), 0x40), 0x5410);
+        }
+    }
+    return chunk;
+}
+
+template <class T, bool ReadOnly> HELPER T read(const u8* from) {
+    if constexpr (ReadOnly) return __ldg((const T*)from);
+    else return *(const T*)from;
+}
+
+// `Align` divides both the address and `Bytes`, and is the width of each access.
+template <int Bytes, int Align, bool ReadOnly = false> HELPER Chunk<Bytes> load(const u8* from) {
+    Chunk<Bytes> chunk = {};
+    UNROLL
+    for (int at = 0; at < Bytes; at += Align) {
+        u32* word = chunk.word + at / 4;
+        if constexpr (Align == 16) {
+            const uint4 v = read<uint4, ReadOnly>(from + at);
+            word[0] = v.x, word[1] = v.y, word[2] = v.z, word[3] = v.w;
+        } else if constexpr (Align == 8) {
+            const uint2 v = read<uint2, ReadOnly>(from + at);
+            word[0] = v.x, word[1] = v.y;
+        } else if constexpr (Align == 4) *word = read<u32, ReadOnly>(from + at);
+        else if constexpr (Align == 2) *word |= (u32)read<u16, ReadOnly>(from + at) << at % 4 * 8;
+        else *word |= (u32)read<u8, ReadOnly>(from + at) << at % 4 * 8;
+    }
+    return chunk;
+}
+
+// Writes the first `bytes` of a chunk, which are a multiple of `Align`.
+template <int Align, int Bytes> HELPER void store_some(u8* to, const Chunk<Bytes>& chunk, int bytes) {
+    UNROLL
+    for (int at = 0; at < Bytes; at += Align) {
+        const u32* word = chunk.word + at / 4;
+        if (at >= bytes) continue;
+        if constexpr (Align == 16) *(uint4*)(to + at) = uint4{word[0], word[1], word[2], word[3]};
+        else if constexpr (Align == 8) *(uint2*)(to + at) = uint2{word[0], word[1]};
+        else if constexpr (Align == 4) *(u32*)(to + at) = *word;
+        else if constexpr (Align == 2) *(u16*)(to + at) = (u16)(*word >> at % 4 * 8);
+        else to[at] = (u8)(*word >> at % 4 * 8);
+    }
+}
+
+// A long chunk at an odd address moves as aligned words, shifted in registers.
+template <int Bytes, int Align> constexpr bool SKEWED = Align < 4 && Bytes >= 8 && Bytes % 4 == 0;
+
+template <int Align, int Bytes> HELPER void store(u8* to, const Chunk<Bytes>& chunk) {
+    if constexpr (SKEWED<Bytes, Align>) {
+        constexpr int LAST = Bytes / 4 - 1;
+        const int head = (int)((0 - (u64)to) % 4);
+        UNROLL
+        for (int at = 0; at < 4; ++at) {
+            if (at < head) to[at] = (u8)(chunk.word[0] >> at * 8);
+            else to[4 * LAST + at] = (u8)(chunk.word[LAST] >> at * 8);
+        }
+        UNROLL
+        for (int w = 0; w < LAST; ++w) ((u32*)(to + head))[w] = __funnelshift_r(chunk.word[w], chunk.word[w + 1], head * 8);
+    } else store_some<Align>(to, chunk, Bytes);
+}
+
+// A chunk whose loads may still be in flight. Issue several before the first `get`.
+template <int Bytes, int Align, bool ReadOnly> struct Fetch {
+    static constexpr bool SKEW = SKEWED<Bytes, Align>;
+    static constexpr int RAW = SKEW ? Bytes + 4 : Bytes;
+    Chunk<RAW> raw;
+    u32 skew;
+
+    // A skewed chunk needs four more bytes of the image on each side.
+    HELPER void issue(const u8* from) {
+        skew = SKEW ? (u32)((u64)from % 4) : 0;
+        raw = load<RAW, SKEW ? 4 : Align, ReadOnly>(from - skew);
+    }
+
+    HELPER Chunk<Bytes> get() const {
+        if constexpr (SKEW) {
+            Chunk<Bytes> chunk;
+            UNROLL
+            for (int w = 0; w < Bytes / 4; ++w) chunk.word[w] = __funnelshift_r(raw.word[w], raw.word[w + 1], skew * 8);
+            return chunk;
+        } else return raw;
+    }
+};

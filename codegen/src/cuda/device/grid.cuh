@@ -1,0 +1,47 @@
+// Where a thread stands in the grid, and how blocks meet.
+
+// Neighbouring warps are in different blocks, so that a last, partial round is spread over the whole GPU.
+HELPER u32 spread_warp() { return threadIdx.x / 32 * gridDim.x + blockIdx.x; }
+
+// A position in rows of `width` items that moves by a fixed stride, and divides only once.
+struct Cursor {
+    u32 row, at, width, rows_a_step, rest_a_step;
+
+    HELPER Cursor(u32 start, u32 stride, u32 width)
+        : row(start / width), at(start % width), width(width), rows_a_step(stride / width), rest_a_step(stride % width) {}
+
+    HELPER void advance() {
+        row += rows_a_step, at += rest_a_step;
+        if (at >= width) at -= width, ++row;
+    }
+};
+
+// The first words of the stream's zeroed scratch. Kernels leave the ticket at 0, and the gate at 0 or 1 << 31.
+struct Meeting {
+    u32 ticket, gate;
+};
+
+// True in the block that gets here last, which then sees what all the others wrote. `flag` is shared memory.
+HELPER bool is_last_block(Meeting* meeting, u32* flag) {
+    __syncthreads();
+    if (gridDim.x == 1) return true;
+    if (threadIdx.x == 0) {
+        fence();
+        *flag = atomicInc(&meeting->ticket, gridDim.x - 1) == gridDim.x - 1;
+        fence();
+    }
+    __syncthreads();
+    return *flag;
+}
+
+// Waits for every block, so all must be resident. The arrivals add up to 1 << 31, which flips the gate.
+HELPER void grid_barrier(Meeting* meeting) {
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        fence();
+        const u32 before = atomicAdd(&meeting->gate, blockIdx.x == 0 ? 0x80000000u - (gridDim.x - 1) : 1u);
+        while (((before ^ *(volatile u32*)&meeting->gate) >> 31) == 0) pause();
+        fence();
+    }
+    __syncthreads();
+}

@@ -1,0 +1,102 @@
+//! What grouped reductions do as a team walks a panel.
+//!
+//! The walk has named the panel's number down and across (`band`, `panel`), its rows (`top..bottom`), its first
+//! column (`left`), and the thread's place in its team (`member`).
+
+use super::Emitter;
+use super::code::say;
+use crate::ir::{Grouping, Sink};
+use crate::plan::Method;
+
+impl Emitter<'_> {
+    /// Before the first row. Where there are tiles, the thread's `col` does not change in the panel.
+    pub(super) fn open_panel(&mut self) {
+        let lanes = self.schedule.lanes;
+        for (number, sink, method) in self.sinks() {
+            let Grouping::Tiles(slot) = sink.grouping() else { continue };
+            let tiling = self.arguments.tiling(slot);
+            say!(self, "TileRow tile_row{number}(top, {tiling}.rows);");
+            if method == Method::ColumnFold {
+                say!(self, "Fold{number}::Burst bursts{number}[{lanes}];");
+                say!(self, "UNROLL\nfor (auto& burst : bursts{number}) burst = Fold{number}::fresh();");
+            } else {
+                say!(self, "const u32 first_tile{number} = left / (u32){tiling}.cols;\nu32 tiles{number}[{lanes}];");
+                say!(self, "UNROLL\nfor (int x = 0; x < {lanes}; ++x) tiles{number}[x] = (col + x) / (u32){tiling}.cols - first_tile{number};");
+            }
+        }
+    }
+
+    /// The first cell of the panel in this row, and pixel `x`'s cell counted from it.
+    fn cells(&mut self, number: usize, grouping: Grouping) -> (String, String) {
+        match grouping {
+            Grouping::Whole => ("0".into(), "0".into()),
+            Grouping::Rows(_) => ("row".into(), "0".into()),
+            Grouping::Tiles(slot) => {
+                let first = format!("tile_row{number}.index * {}.grid_cols + first_tile{number}", self.arguments.tiling(slot));
+                (first, format!("tiles{number}[x]"))
+            }
+        }
+    }
+
+    /// Counts pixel `x` in a histogram.
+    pub(super) fn count_statement(&mut self, number: usize, keys: u32, grouping: Grouping, method: Method, key: &str) -> String {
+        let (first, own) = self.cells(number, grouping);
+        let globally = format!("add_count{number}(a, {first} + {own}, {key}, 1);");
+        match method {
+            Method::BlockTable { copies, .. } => format!("count_key<{copies}>(table{number}, {key});"),
+            Method::WarpTable { .. } => {
+                format!("if ({own} < (u32)a.tabled{number}) atomicAdd(table{number} + {own} * {keys} + {key}, 1u);\nelse {globally}")
+            }
+            _ => globally,
+        }
+    }
+
+    /// After the panel's part of `row`, with the whole team present.
+    pub(super) fn close_row(&mut self) {
+        for (number, sink, method) in self.sinks() {
+            match sink.grouping() {
+                Grouping::Whole => {}
+                Grouping::Rows(_) if method == Method::RowFold => self.leave_row(number),
+                Grouping::Rows(_) => self.drain_warp_table(number, sink, method),
+                Grouping::Tiles(slot) => {
+                    let tiling = self.arguments.tiling(slot);
+                    say!(self, "if (tile_row{number}.ends(row, bottom)) {{");
+                    if method == Method::ColumnFold {
+                        say!(
+                            self,
+                            "leave_pieces<Fold{number}>(bursts{number}, a.pieces{number}, band + tile_row{number}.index, \
+                             {tiling}.cols, tile_row{number}.first, col, live, cols);"
+                        );
+                    }
+                    self.drain_warp_table(number, sink, method);
+                    say!(self, "tile_row{number}.advance({tiling}.rows);\n}}");
+                }
+            }
+        }
+    }
+
+    fn leave_row(&mut self, number: usize) {
+        self.close_burst(number, "0");
+        say!(
+            self,
+            "state{number} = fold_team<Fold{number}>(state{number}, p.team);
+            if (member == 0) {{
+                if (p.across == 1) Fold{number}::finish(a, state{number}, row, 0);
+                else ((Fold{number}::State*)a.pieces{number}.states)[((u64)band + row) * a.pieces{number}.pitch + panel] = state{number};
+            }}
+            state{number} = Fold{number}::identity();"
+        );
+    }
+
+    fn drain_warp_table(&mut self, number: usize, sink: &Sink, method: Method) {
+        let (Sink::Histogram { histogram, grouping, .. }, Method::WarpTable { .. }) = (sink, method) else { return };
+        let (first, _) = self.cells(number, *grouping);
+        say!(
+            self,
+            "if (a.tabled{number}) drain_warp_table(table{number}, {}, a.tabled{number}, [&](u32 cell, u32 key, u32 count) {{
+                add_count{number}(a, {first} + cell, key, count);
+            }});",
+            histogram.keys
+        );
+    }
+}

@@ -1,0 +1,41 @@
+//! The device code that kernels share. A translation unit gets only the files that it uses.
+
+/// In an order in which each needs only those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Helper {
+    Types,
+    Ptx,
+    Scalar,
+    Chunk,
+    Ragged,
+    Exchange,
+    Dot,
+    Grid,
+    Fold,
+    Cells,
+    Histogram,
+    Find,
+    Tile,
+    Integral,
+}
+
+impl Helper {
+    pub fn text(self) -> &'static str {
+        match self {
+            Helper::Types => include_str!("device/types.cuh"),
+            Helper::Ptx => include_str!("device/ptx.cuh"),
+            Helper::Scalar => include_str!("device/scalar.cuh"),
+            Helper::Chunk => include_str!("device/chunk.cuh"),
+            Helper::Ragged => include_str!("device/ragged.cuh"),
+            Helper::Exchange => include_str!("device/exchange.cuh"),
+            Helper::Dot => include_str!("device/dot.cuh"),
+            Helper::Grid => include_str!("device/grid.cuh"),
+            Helper::Fold => include_str!("device/fold.cuh"),
+            Helper::Cells => include_str!("device/cells.cuh"),
+            Helper::Histogram => include_str!("device/histogram.cuh"),
+            Helper::Find => include_str!("device/find.cuh"),
+            Helper::Tile => include_str!("device/tile.cuh"),
+            Helper::Integral => include_str!("device/integral.cuh"),
+        }
+    }
+}

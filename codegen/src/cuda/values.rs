@@ -1,0 +1,212 @@
+//! Statements that compute IR values.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Emitter;
+use super::code::{plus, say};
+use super::dot::Dots;
+use super::helpers::Helper;
+use super::spelling::{self, Overflow, from_bits, literal, register, storage};
+use crate::ir::{Axis, BinaryOp, FieldId, Node, Offset, Scale, Type, Value, View};
+
+/// The values that have a name in the C++ block being written.
+#[derive(Default)]
+pub(super) struct Scope {
+    names: FxHashMap<Value, String>,
+    named: Vec<Value>,
+    /// Where each channel of each field is, for the patch being written.
+    pub windows: FxHashMap<(FieldId, u32), WindowArray>,
+}
+
+/// `name[row][col]`, or a `Chunk` for each row.
+#[derive(Clone)]
+pub(super) struct WindowArray {
+    pub name: String,
+    /// The coordinates of its first entry.
+    pub origin: [i64; 2],
+    /// The type of the scalars in its chunks, if it is made of chunks.
+    pub packed: Option<Type>,
+}
+
+/// A scalar that lies packed in a chunk, at index `base + offset`.
+#[derive(Clone, PartialEq)]
+pub(super) struct Element {
+    pub chunk: String,
+    pub base: String,
+    pub offset: i64,
+    pub ty: Type,
+}
+
+/// The chunk that holds a view's pixels.
+pub(super) fn chunk_name(view: View) -> String {
+    format!("in{}", view.slot)
+}
+
+impl Emitter<'_> {
+    /// Runs `write`, and then forgets the names that it gave.
+    pub(super) fn scoped<R>(&mut self, write: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = self.scope.named.len();
+        let result = write(self);
+        for value in self.scope.named.drain(outer..) {
+            self.scope.names.remove(&value);
+        }
+        result
+    }
+
+    pub(super) fn bind(&mut self, value: Value, name: String) {
+        self.scope.named.push(value);
+        self.scope.names.insert(value, name);
+    }
+
+    /// Binds variables to the parts of a struct.
+    pub(super) fn bind_parts(&mut self, variables: &[Value], of: &str) {
+        variables.iter().enumerate().for_each(|(part, &variable)| self.bind(variable, format!("{of}.part{part}")));
+    }
+
+    /// Binds the node of a kind, if the graph has it among `values`.
+    pub(super) fn bind_leaf(&mut self, values: &[Value], leaf: Node, name: &str) {
+        if let Some(value) = self.graph.cone(values.iter().copied()).into_iter().find(|&value| self.graph.node(value) == leaf) {
+            self.bind(value, name.to_owned());
+        }
+    }
+
+    /// Computes whatever `roots` need that has no name yet, and gives their names.
+    pub(super) fn compute(&mut self, roots: &[Value]) -> Vec<String> {
+        let dots = Dots::find(self, &self.graph.cone_until(roots.iter().copied(), |value| self.scope.names.contains_key(&value)));
+        let (mut needed, mut stack) = (FxHashSet::default(), roots.to_vec());
+        while let Some(value) = stack.pop() {
+            if self.scope.names.contains_key(&value) || !needed.insert(value) {
+                continue;
+            }
+            match self.graph.node(value) {
+                _ if dots.covers(value) || self.tested_element(value).is_some() || self.element(value).is_some() => {}
+                Node::Repeat { count, init, .. } => stack.extend([count, init]),
+                node => stack.extend(node.operands()),
+            }
+        }
+        let mut needed: Vec<Value> = needed.into_iter().collect();
+        needed.sort_unstable();
+        for value in needed {
+            self.define(value, &dots);
+        }
+        roots.iter().map(|root| self.scope.names[root].clone()).collect()
+    }
+
+    fn define(&mut self, value: Value, dots: &Dots) {
+        let (ty, name) = (register(self.graph.ty(value)), value.to_string());
+        match self.graph.node(value) {
+            Node::Const(bits) => return self.bind(value, literal(self.graph.ty(value), bits)),
+            Node::Repeat { count, index, state, init, next } => {
+                say!(self, "{ty} {name} = {};", self.scope.names[&init]);
+                say!(self, "for (i32 {index} = 0; {index} < {}; ++{index}) {{", self.scope.names[&count]);
+                self.scoped(|emitter| {
+                    emitter.bind(index, index.to_string());
+                    emitter.bind(state, name.clone());
+                    let next = emitter.compute(&[next]).remove(0);
+                    say!(emitter, "{name} = {next};\n}}");
+                });
+            }
+            _ if dots.covers(value) => {
+                self.helpers.insert(Helper::Dot);
+                say!(self, "const {ty} {name} = {};", dots.spell(value));
+            }
+            _ => say!(self, "const {ty} {name} = {};", self.spell(value)),
+        }
+        self.bind(value, name);
+    }
+
+    fn spell(&mut self, value: Value) -> String {
+        let (graph, ty) = (self.graph, self.graph.ty(value));
+        if let Some(Element { chunk, base, offset, ty }) = self.tested_element(value) {
+            return format!("is_set<{}>({chunk}, {})", ty.unsigned(), plus(&base, offset));
+        }
+        if let Some(Element { chunk, base, offset, ty: packed }) = self.element(value) {
+            return from_bits(ty, &format!("element<{}>({chunk}, {})", storage(packed), plus(&base, offset)));
+        }
+        let names = &self.scope.names;
+        match graph.node(value) {
+            Node::Row => "row".into(),
+            Node::Col => "col + x".into(),
+            Node::Param(slot) => from_bits(ty, &format!("({}){}", storage(ty), self.arguments.word(slot))),
+            Node::Lookup { table, index } => {
+                let entry = format!("{}[lesser({}, {}u)]", self.arguments.table(table), names[&index], table.len - 1);
+                from_bits(ty, &format!("({}){entry}", storage(ty)))
+            }
+            Node::Load { view, channel, row, col } => {
+                let (image, read_only) = (self.arguments.image(view), self.is_read_only(view));
+                let (row, col, bytes) = (&names[&row], &names[&col], view.pixel_bytes());
+                let address = plus(&format!("{image}.nearest({row}, {col}, {bytes})"), i64::from(channel) * ty.bytes() as i64);
+                from_bits(ty, &format!("read<{}, {read_only}>({address})", storage(ty)))
+            }
+            Node::Tap { field, channel, offset } => {
+                let array = &self.scope.windows[&(field, channel)];
+                let [(row, down), (col, across)] = tap_index(offset, array.origin);
+                format!("{}[{}][{}]", array.name, plus(&row, down), plus(&col, across))
+            }
+            Node::Unary(op, a) => spelling::unary(op, graph.ty(a), &names[&a]),
+            node @ Node::Binary(op, a, b) => {
+                if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+                    self.helpers.insert(Helper::Scalar);
+                }
+                let overflow = match graph.overflows(node, ty) {
+                    true => Overflow::Possible,
+                    false if graph.fields().len() > 0 => Overflow::OnlyInGarbage,
+                    false => Overflow::Never,
+                };
+                spelling::binary(op, graph.ty(a), &names[&a], &names[&b], overflow)
+            }
+            Node::Convert(how, a) => {
+                if graph.ty(a).is_float() && ty.is_int() {
+                    self.helpers.insert(Helper::Scalar);
+                }
+                spelling::convert(how, graph.ty(a), ty, graph.range(a), &names[&a])
+            }
+            Node::Select(cond, a, b) => format!("{} ? {} : {}", names[&cond], names[&a], names[&b]),
+            Node::MulAdd(a, b, c) => spelling::mul_add(ty, &format!("{}, {}, {}", names[&a], names[&b], names[&c])),
+            node => unreachable!("{node:?} is bound before it is used"),
+        }
+    }
+
+    pub(super) fn is_read_only(&self, view: View) -> bool {
+        !self.pass.sinks.iter().any(|sink| sink.destination() == Some(view))
+    }
+
+    /// Where a value lies, if it is read straight from a chunk.
+    pub(super) fn element(&self, value: Value) -> Option<Element> {
+        match self.graph.node(value) {
+            Node::Load { view, channel, row, col } if self.graph.is_here(row, col) => {
+                let base = if view.channels == 1 { "x".into() } else { format!("{} * x", view.channels) };
+                Some(Element { chunk: chunk_name(view), base, offset: channel.into(), ty: view.ty })
+            }
+            Node::Tap { field, channel, offset } => {
+                let array = &self.scope.windows[&(field, channel)];
+                let [(row, down), (base, offset)] = tap_index(offset, array.origin);
+                array.packed.map(|ty| Element { chunk: format!("{}[{}]", array.name, plus(&row, down)), base, offset, ty })
+            }
+            _ => None,
+        }
+    }
+
+    /// The short element that a value compares with zero, which needs no unpacking.
+    fn tested_element(&self, value: Value) -> Option<Element> {
+        let tested = match self.graph.node(value) {
+            Node::Binary(BinaryOp::Ne, a, zero) if self.graph.as_const(zero) == Some(0) => a,
+            _ if self.graph.ty(value) == Type::Bool => value,
+            _ => return None,
+        };
+        self.element(tested).filter(|element| element.ty.bytes() <= 2 && !element.ty.is_float())
+    }
+}
+
+/// The row and the column of a tap in its window, each as an expression of `y` and `x` plus a constant.
+fn tap_index(offset: Offset, origin: [i64; 2]) -> [(String, i64); 2] {
+    [0, 1].map(|axis| {
+        let (own, Axis { scale, shift }) = (["y", "x"][offset.source_axis(axis)], offset.axes[axis]);
+        let scaled = match scale {
+            Scale::Half => format!("({own} >> 1)"),
+            Scale::Same => own.to_owned(),
+            Scale::Double => format!("2 * {own}"),
+        };
+        (scaled, i64::from(shift) - origin[axis])
+    })
+}

@@ -1,0 +1,163 @@
+//! The loops of kernels that need no neighbouring pixels.
+
+use super::Emitter;
+use super::chunk::Site;
+use super::code::say;
+use super::helpers::Helper;
+use super::values::chunk_name;
+use crate::ir::View;
+use crate::plan::Walk;
+
+impl Emitter<'_> {
+    pub(super) fn loaded_views(&self) -> Vec<View> {
+        self.schedule.survey.operands.iter().filter(|operand| operand.loaded).map(|operand| operand.view).collect()
+    }
+
+    fn name_thread(&mut self) {
+        let warp = if self.schedule.persistent { "spread_warp()" } else { "(blockIdx.x * blockDim.x + threadIdx.x) / 32" };
+        say!(self, "const u32 thread = {warp} * 32 + threadIdx.x % 32, threads = gridDim.x * blockDim.x;");
+    }
+
+    /// Issues the loads of `unroll` chunks, and opens the loop that uses them. `place` names chunk `u`'s position
+    /// for the loads, which `issue` spells.
+    fn fetch_unrolled(&mut self, place: &str, issue: impl Fn(&mut Self, View, &str) -> String) {
+        let (lanes, unroll, views) = (self.schedule.lanes, self.schedule.unroll, self.loaded_views());
+        for &view in &views {
+            say!(self, "{} fetch{}[{unroll}];", self.fetch_type(view, lanes), view.slot);
+        }
+        say!(self, "UNROLL\nfor (int u = 0; u < {unroll}; ++u) {{\n{place}");
+        for &view in &views {
+            say!(self, "{}", issue(self, view, &format!("fetch{}[u]", view.slot)));
+        }
+        say!(self, "}}");
+        self.make_room(lanes * unroll);
+        say!(self, "UNROLL\nfor (int u = 0; u < {unroll}; ++u) {{");
+    }
+
+    fn take_fetched(&mut self) {
+        for view in self.loaded_views() {
+            say!(self, "const auto {} = fetch{}[u].get();", chunk_name(view), view.slot);
+        }
+    }
+
+    fn issue_at(&mut self, view: View, fetch: &str) -> String {
+        format!("{fetch}.issue({});", self.address(view, "row", "col"))
+    }
+
+    fn single_pixel(&mut self) {
+        for view in self.loaded_views() {
+            let (bytes, unit, read_only) = (view.pixel_bytes(), view.ty.bytes(), self.is_read_only(view));
+            say!(self, "const auto {} = load<{bytes}, {unit}, {read_only}>({});", chunk_name(view), self.address(view, "row", "col"));
+        }
+        self.make_room(1);
+        self.chunk(Site::Single);
+    }
+
+    pub(super) fn flat_walk(&mut self) {
+        let (lanes, unroll) = (self.schedule.lanes, self.schedule.unroll);
+        let span = 32 * lanes * unroll;
+        let place = format!("const u64 index = span * {span} + (u * 32 + thread % 32) * {lanes};");
+        self.name_thread();
+        say!(self, "for (u64 span = thread / 32; span < p.across; span += threads / 32) {{");
+        self.fetch_unrolled(&place, Self::issue_at);
+        say!(self, "{place}");
+        self.take_fetched();
+        self.chunk(Site::Whole);
+        say!(self, "}}\n}}");
+
+        say!(self, "// The rest goes to the threads that have had the least to do.\n_Pragma(\"unroll 1\")");
+        say!(self, "for (u64 index = p.across * {span} + (threads - 1 - thread); index < p.rows * p.cols; index += threads) {{");
+        self.single_pixel();
+        say!(self, "}}");
+    }
+
+    pub(super) fn rows_walk(&mut self) {
+        let (lanes, unroll, guard) = (self.schedule.lanes, self.schedule.unroll, self.schedule.guard());
+        self.name_thread();
+        say!(self, "auto start_of = [&](u32 row) {{ return {guard} + ((u32)p.first + row * (u32)p.drift) % {lanes}; }};");
+        say!(self, "if (p.across) for (Cursor next(thread, threads, p.across); next.row < rows;) {{");
+        say!(self, "u32 row_of[{unroll}], col_of[{unroll}];");
+        let place = format!(
+            "const u32 row = lesser(next.row, rows - 1), col = start_of(row) + next.at * {lanes};
+            row_of[u] = next.row, col_of[u] = col, next.advance();"
+        );
+        self.fetch_unrolled(&place, Self::issue_at);
+        say!(self, "const u32 row = row_of[u], col = col_of[u];\nif (u > 0 && row >= rows) break;\nconst u64 index = row * p.cols + col;");
+        self.take_fetched();
+        self.chunk(Site::Whole);
+        say!(self, "}}\n}}");
+
+        say!(
+            self,
+            "// The two ends of each row.
+            const u32 chunked = (u32)p.across * {lanes};
+            if (chunked < cols) for (Cursor next(threads - 1 - thread, threads, cols - chunked); next.row < rows; next.advance()) {{
+                const u32 row = next.row, col = next.at < start_of(row) ? next.at : next.at + chunked;
+                const u64 index = row * p.cols + col;"
+        );
+        self.single_pixel();
+        say!(self, "}}");
+    }
+
+    pub(super) fn panel_walk(&mut self) {
+        let (lanes, unroll) = (self.schedule.lanes, self.schedule.unroll);
+        self.name_thread();
+        say!(
+            self,
+            "const u32 team = p.team, member = thread & (team - 1), last_chunk = (cols - 1) / {lanes} * {lanes};
+            for (Cursor item(thread / team, threads / team, p.across); item.row * p.band < rows; item.advance()) {{
+                const u32 band = item.row, top = band * (u32)p.band, bottom = lesser(top + (u32)p.band, rows);
+                const u32 panel = item.at, left = panel * (u32)p.width;"
+        );
+        let issue = |emitter: &mut Self, view: View, fetch: &str| emitter.issue_near_edge(view, fetch, "near_row", "near_col");
+        if matches!(self.schedule.walk, Walk::Along) {
+            let place = format!("const u32 col = base + (u * team + member) * {lanes};");
+            say!(self, "const u32 row = top, right = lesser(left + p.width, p.cols);");
+            say!(self, "for (u32 base = left; base < right; base += team * {}) {{", lanes * unroll);
+            self.fetch_unrolled(&format!("{place}\nconst u32 near_row = row, near_col = lesser(col, last_chunk);"), issue);
+            say!(self, "{place}\n{}", self.live_lanes());
+            self.chunk_in_panel(Self::take_fetched);
+            say!(self, "}}\n}}");
+            self.close_row();
+        } else {
+            say!(self, "const u32 col = left + member * {lanes};\n{}", self.live_lanes());
+            self.open_panel();
+            say!(self, "for (u32 base = top; base < bottom; base += {unroll}) {{");
+            self.fetch_unrolled("const u32 near_row = lesser(base + u, bottom - 1), near_col = lesser(col, last_chunk);", issue);
+            say!(self, "const u32 row = base + u;\nif (u > 0 && row >= bottom) break;");
+            self.chunk_in_panel(Self::take_fetched);
+            self.close_row();
+            say!(self, "}}\n}}");
+        }
+        say!(self, "}}");
+    }
+
+    /// Issues the load of a chunk that starts in the image, and may end outside it.
+    pub(super) fn issue_near_edge(&mut self, view: View, fetch: &str, row: &str, col: &str) -> String {
+        if !self.schedule.layout.ragged && self.schedule.operand(view, self.schedule.lanes).1 >= 4 {
+            return format!("{fetch}.issue({});", self.address(view, row, col));
+        }
+        self.helpers.insert(Helper::Ragged);
+        let (image, bytes) = (self.arguments.image(view), view.pixel_bytes());
+        format!("issue_within<{bytes}>({fetch}, {image}, {row} * {image}.pitch + (u64){col} * {bytes});")
+    }
+
+    /// Names how many lanes of the chunk at `col` are in the image.
+    pub(super) fn live_lanes(&self) -> String {
+        match (self.schedule.lanes, self.schedule.layout.ragged) {
+            (lanes, true) => format!("const int live = col < cols ? lesser(cols - col, {lanes}u) : 0;"),
+            (lanes, false) => format!("const int live = col < cols ? {lanes} : 0;"),
+        }
+    }
+
+    pub(super) fn panel_site(&self) -> Site {
+        if self.schedule.layout.ragged { Site::Ragged } else { Site::Whole }
+    }
+
+    pub(super) fn chunk_in_panel(&mut self, name_chunks: impl FnOnce(&mut Self)) {
+        say!(self, "if (live) {{\nconst u64 index = row * p.cols + col;");
+        name_chunks(self);
+        self.chunk(self.panel_site());
+        say!(self, "}}");
+    }
+}

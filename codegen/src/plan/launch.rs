@@ -1,0 +1,230 @@
+//! One launch: its grid, its scratch memory, and the words that tell its threads where to walk.
+
+use super::layout::Phase;
+use super::schedule::state_bytes;
+use super::tuning::*;
+use super::{Method, Policy, Schedule, Walk};
+use crate::ir::{BURST, Cells, Grouping, Pass, Sink};
+
+/// The fields that open every kernel's parameters, as [`Launch::pack`] writes them, and how many words they are.
+pub(crate) const WALK_WORDS: (&str, usize) = (
+    "Meeting* meeting;
+     u64 rows, cols;
+     u64 across;        // spans in the image, chunks in a row, or panels across it
+     u64 first, drift;  // the column where chunks start in row 0, and how it moves with each row
+     u64 team;          // the lanes that share a panel
+     u64 band, width;   // the rows and columns of a panel",
+    Launch::WALK_WORDS,
+);
+
+/// The same for the fields of each sink, with `#` for its number.
+pub(crate) fn sink_words(method: Method) -> (&'static str, usize) {
+    match method {
+        Method::Store { .. } => ("", 0),
+        Method::Total { .. } => ("u8* partials#;\nu64* results#;", 2),
+        Method::RowFold | Method::ColumnFold => ("Pieces pieces#;\nu64* results#;", 4),
+        Method::BlockTable { .. } | Method::GlobalTable => ("u64* counts#;\nu64* results#;", 2),
+        Method::WarpTable { .. } => ("u64* counts#;\nu64 tabled#;\nu64* results#;", 3),
+        Method::Find => ("u32* marks#;\nu64* partials#;\nu64* results#;", 3),
+        Method::Integral => ("u8* sums#;", 1),
+    }
+}
+
+/// Where a launch finds its memory.
+#[derive(Clone, Copy)]
+pub struct Addresses<'a> {
+    /// Scratch that holds zeros, and is left so.
+    pub zeroed: u64,
+    /// Scratch that holds anything.
+    pub plain: u64,
+    /// The program's outputs.
+    pub results: u64,
+    /// Where each output starts, in words.
+    pub offsets: &'a [usize],
+}
+
+/// A schedule, fitted to one call's sizes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Launch {
+    /// The grid.
+    pub blocks: u32,
+    /// Its blocks wait for each other, so all must be resident.
+    pub cooperative: bool,
+    /// The scratch that it needs of each kind, in bytes.
+    pub zeroed_bytes: u64,
+    /// See `zeroed_bytes`.
+    pub plain_bytes: u64,
+    size: (u64, u64),
+    across: u64,
+    phase: Phase,
+    team: u64,
+    band: u64,
+    width: u64,
+}
+
+/// Scratch is handed out in multiples of this, and the first of the zeroed kind is the `Meeting`.
+const GRAIN: u64 = 256;
+
+impl Launch {
+    /// How many of the packed words are the walk's. They are always parameters; the rest may be staged.
+    pub const WALK_WORDS: usize = 9;
+
+    /// `resident` is how many of the kernel's blocks fit on a multiprocessor.
+    pub fn new(pass: &Pass, schedule: &Schedule, arguments: &[u64], policy: Policy, resident: u32) -> Launch {
+        let threads = u64::from(schedule.threads);
+        let filling = policy.blocks_per_multiprocessor.unwrap_or(PERSISTENT_THREADS.div_ceil(schedule.threads));
+        let most_blocks = match schedule.persistent || policy.blocks_per_multiprocessor.is_some() {
+            true => schedule.chip.multiprocessors * filling.min(resident).max(1),
+            // A cursor that moves a few strides past the last row stays within 32 bits.
+            false => (1 << 28) / schedule.threads,
+        };
+        let most_blocks = u64::from(most_blocks.min(policy.max_blocks.unwrap_or(u32::MAX)));
+
+        let mut launch = Launch { size: pass.shape.get(arguments), ..Launch::default() };
+        let mut busy = launch.walk(schedule, arguments, most_blocks * threads);
+        for (sink, &method) in pass.sinks.iter().zip(&schedule.methods) {
+            launch.cooperative |= match method {
+                Method::RowFold => launch.across > 1,
+                Method::Store { .. } | Method::Total { .. } | Method::BlockTable { .. } => false,
+                _ => true,
+            };
+            if let (Sink::Histogram { histogram, grouping, .. }, Method::GlobalTable | Method::WarpTable { .. }) = (sink, method) {
+                busy = busy.max(grouping.cells(pass.shape, arguments).count().saturating_mul(arguments[histogram.bins as usize]));
+            }
+        }
+        // Warps are spread over the blocks, so a few blocks too many use more of the GPU.
+        let spread = if schedule.persistent && !matches!(schedule.walk, Walk::Tiles(_)) { threads.min(SMALL_THREADS.into()) } else { threads };
+        launch.blocks = if busy <= threads { 1 } else { busy.div_ceil(spread).min(most_blocks) as u32 };
+        (launch.zeroed_bytes, launch.plain_bytes) = launch.lay_out(pass, schedule, arguments, None, &mut |_| {});
+        launch
+    }
+
+    /// Fills in the walk for a grid of up to `threads`, and gives how many threads it has work for.
+    fn walk(&mut self, schedule: &Schedule, arguments: &[u64], threads: u64) -> u64 {
+        let ((rows, cols), lanes, unroll) = (self.size, u64::from(schedule.lanes), u64::from(schedule.unroll));
+        let chunks = cols.div_ceil(lanes);
+        match &schedule.walk {
+            Walk::Flat => {
+                let span = 32 * lanes * unroll;
+                self.across = rows * cols / span;
+                (self.across * 32).max(rows * cols % span)
+            }
+            Walk::Rows => {
+                let (phase, guard) = (Phase::new(&schedule.survey, arguments, schedule.lanes), u64::from(schedule.guard()));
+                self.phase = Phase { first: phase.first.wrapping_sub(guard) % lanes, ..phase };
+                let latest_start = guard + if phase.drift == 0 { self.phase.first } else { lanes - 1 };
+                self.across = cols.saturating_sub(latest_start + guard) / lanes;
+                (rows * self.across).div_ceil(unroll).max(rows * (cols - self.across * lanes))
+            }
+            Walk::Along => {
+                self.team = chunks.div_ceil(unroll).next_power_of_two().min(32);
+                let (teams, round) = (threads / self.team, self.team * lanes * unroll);
+                let runs = if rows * ROWS_TO_FILL >= teams { 1 } else { teams / rows };
+                (self.band, self.width) = (1, cols.div_ceil(runs).next_multiple_of(round));
+                self.across = cols.div_ceil(self.width);
+                rows * self.across * self.team
+            }
+            Walk::Down => {
+                self.team = chunks.next_power_of_two().min(32);
+                (self.width, self.across) = (self.team * lanes, chunks.div_ceil(self.team));
+                self.band = MIN_BAND;
+                if schedule.persistent {
+                    // Whole rounds of the grid, with no more rows in a band than a burst may take.
+                    let bands = (threads / self.team / self.across).max(1);
+                    let rounds = rows.div_ceil(bands * u64::from(BURST));
+                    self.band = rows.div_ceil(bands * rounds).next_multiple_of(unroll).max(MIN_BAND);
+                }
+                rows.div_ceil(self.band) * self.across * self.team
+            }
+            Walk::Tiles(tiles) => {
+                let [height, width] = tiles.size.map(u64::from);
+                (self.band, self.width, self.team) = (tiles.root.rows.into(), width, width / lanes);
+                self.across = cols.div_ceil(width);
+                (rows.div_ceil(height) * self.across).saturating_mul(schedule.threads.into())
+            }
+            Walk::Integral => {
+                self.across = chunks.div_ceil(32);
+                rows.div_ceil(32) * self.across * 32
+            }
+        }
+    }
+
+    /// Gives the words of the kernel's parameters, up to its arguments.
+    pub fn pack(&self, pass: &Pass, schedule: &Schedule, arguments: &[u64], at: Addresses<'_>, put: &mut dyn FnMut(u64)) {
+        let Launch { size, across, phase, team, band, width, .. } = *self;
+        [at.zeroed, size.0, size.1, across, phase.first, phase.drift, team, band, width].into_iter().for_each(&mut *put);
+        self.lay_out(pass, schedule, arguments, Some(at), put);
+    }
+
+    /// Gives each sink its scratch and `put`s its [`sink_words`]. Returns the bytes of each kind of scratch.
+    fn lay_out(&self, pass: &Pass, schedule: &Schedule, arguments: &[u64], at: Option<Addresses<'_>>, put: &mut dyn FnMut(u64)) -> (u64, u64) {
+        let mut zeroed = Scratch { base: at.map_or(0, |at| at.zeroed), used: GRAIN };
+        let mut plain = Scratch { base: at.map_or(0, |at| at.plain), used: 0 };
+        let ((rows, cols), blocks) = (self.size, u64::from(self.blocks));
+        for (sink, &method) in pass.sinks.iter().zip(&schedule.methods) {
+            let cells = sink.grouping().cells(pass.shape, arguments);
+            match (sink, method) {
+                (Sink::Store { .. }, _) => continue,
+                (Sink::Integral { view, .. }, _) => {
+                    let bands = rows.div_ceil(32);
+                    let sums = bands * cols + self.across * (rows + 2 * bands);
+                    put(plain.take(sums, u64::from(view.channels) * view.ty.bytes().max(4) as u64));
+                    continue;
+                }
+                // The first of a batch holds the partials of all.
+                (_, Method::Total { .. }) => put(plain.take(blocks, state_bytes(pass, sink).max(MAX_TOTALS_BYTES).into())),
+                (Sink::Reduce { .. }, _) => {
+                    let width = if method == Method::RowFold { self.width } else { schedule.lanes.into() };
+                    let (down, pitch) = (rows.div_ceil(self.band) + cells.grid.0, cols.div_ceil(width) + cells.grid.1 - 1);
+                    let needed = if method == Method::RowFold && self.across == 1 { 0 } else { down * pitch };
+                    put(plain.take(needed, state_bytes(pass, sink).into()));
+                    put(pitch);
+                    put(crew(cells, (self.band, width), blocks, schedule.threads.into()));
+                }
+                (Sink::Histogram { histogram, grouping, .. }, _) => {
+                    put(zeroed.take(cells.count(), arguments[histogram.bins as usize] * 8));
+                    if let Method::WarpTable { cells: tabled, .. } = method {
+                        put(self.tabled_cells(*grouping, cells, histogram.keys.into(), tabled.into()));
+                    }
+                }
+                (Sink::Find { .. }, _) => {
+                    put(zeroed.take((rows * cols).div_ceil(32), 4));
+                    put(plain.take(blocks, 8));
+                }
+            }
+            put(sink.output().zip(at).map_or(0, |(output, at)| at.results + 8 * at.offsets[output] as u64));
+        }
+        (zeroed.used, plain.used)
+    }
+
+    /// How many cells a warp counts in its own table: none, unless that saves more atomics than draining it costs.
+    fn tabled_cells(&self, grouping: Grouping, cells: Cells, keys: u64, room: u64) -> u64 {
+        let covered = if matches!(grouping, Grouping::Rows(_)) { 1 } else { self.width.div_ceil(cells.tile.1) + 1 };
+        let pixels_a_cell = cells.tile.0.min(self.band) * cells.tile.1.min(self.width);
+        if self.team == 32 && pixels_a_cell >= keys / 2 { covered.min(room) } else { 0 }
+    }
+}
+
+struct Scratch {
+    base: u64,
+    used: u64,
+}
+
+impl Scratch {
+    /// Saturates, so that an absurd size fails as an allocation.
+    fn take(&mut self, count: u64, bytes: u64) -> u64 {
+        let address = self.base.wrapping_add(self.used);
+        self.used = self.used.saturating_add(count.saturating_mul(bytes).div_ceil(GRAIN).saturating_mul(GRAIN));
+        address
+    }
+}
+
+/// The lanes that fold the pieces of one cell, or 0 for a block.
+fn crew(cells: Cells, (band, width): (u64, u64), blocks: u64, threads: u64) -> u64 {
+    let pieces = cells.tile.0.div_ceil(band) * cells.tile.1.div_ceil(width);
+    if pieces > MAX_TEAM_PIECES && cells.count() <= 4 * blocks {
+        return 0;
+    }
+    let spare = (blocks * threads / cells.count()).max(pieces / MAX_TEAM_PIECES);
+    1 << spare.min(pieces.div_ceil(4)).clamp(1, 32).ilog2()
+}

@@ -1,0 +1,249 @@
+//! The shape of one kernel: its walk, its unrolling, its shared memory, and how each sink is done.
+
+use std::fmt;
+
+use super::survey::{Kind, words};
+use super::tiles::Tiles;
+use super::tuning::*;
+use super::{Chip, Layout, Operand, Survey};
+use crate::ir::{Grouping, Pass, Sink, View};
+
+/// The order in which threads visit pixels.
+#[derive(Clone, Debug)]
+pub(crate) enum Walk {
+    /// The image is one long row, and a warp takes a span of it at a time.
+    Flat,
+    /// Chunks are lined up with one operand in each row, and the ragged ends are done pixel by pixel.
+    Rows,
+    /// A team of lanes takes a run of one row.
+    Along,
+    /// A team of lanes takes a chunk each, and walks down a band of rows.
+    Down,
+    /// A block takes a tile, with its fields in shared memory.
+    Tiles(Tiles),
+    Integral,
+}
+
+/// How one sink is done. Tables and staging areas are offsets into shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Method {
+    /// A store, whose chunks may be exchanged across the warp first.
+    Store { staging: Option<u32> },
+    /// A whole-image fold; those of one `batch` cross the block together.
+    Total { batch: usize },
+    /// A fold of each row.
+    RowFold,
+    /// A fold of each tile, with a burst for each lane.
+    ColumnFold,
+    /// A whole-image histogram in shared memory.
+    BlockTable { table: u32, copies: u32 },
+    /// A grouped histogram: each warp counts the first `cells` that it covers in a table of its own.
+    WarpTable { table: u32, cells: u32 },
+    /// A histogram that counts straight into global memory.
+    GlobalTable,
+    Find,
+    Integral,
+}
+
+/// All that the emitter needs beside the pass.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    pub(crate) survey: Survey,
+    pub(crate) layout: Layout,
+    pub(crate) chip: Chip,
+    pub(crate) walk: Walk,
+    /// The pixels in a chunk.
+    pub(crate) lanes: u32,
+    /// The chunks whose loads are issued together.
+    pub(crate) unroll: u32,
+    /// In a block.
+    pub threads: u32,
+    /// The grid is no larger than the GPU holds at once, and its blocks loop.
+    pub(crate) persistent: bool,
+    /// One for each sink.
+    pub(crate) methods: Vec<Method>,
+    /// Where the block folds its states: a flag, and from 16 bytes on, a state for each warp.
+    pub(crate) staging: u32,
+    /// Dynamic shared memory.
+    pub shared_bytes: u32,
+}
+
+/// Hands out shared memory.
+struct Shared {
+    used: u32,
+    limit: u32,
+}
+
+impl Shared {
+    fn take(&mut self, bytes: u32) -> u32 {
+        let offset = self.used;
+        self.used += bytes.next_multiple_of(16);
+        offset
+    }
+
+    fn left(&self) -> u32 {
+        self.limit.saturating_sub(self.used)
+    }
+}
+
+impl Schedule {
+    /// Plans a kernel.
+    pub fn new(pass: &Pass, survey: &Survey, layout: Layout, chip: Chip) -> Schedule {
+        let persistent = !pass.sinks.iter().all(|sink| matches!(sink, Sink::Store { .. }));
+        let walk = match survey.kind {
+            Kind::Pointwise if layout.flat => Walk::Flat,
+            Kind::Pointwise => Walk::Rows,
+            Kind::AlongRows => Walk::Along,
+            Kind::DownColumns => Walk::Down,
+            Kind::Stencil => Walk::Tiles(Tiles::new(pass, survey, layout.threads.unwrap_or(SMALL_THREADS))),
+            Kind::Integral => Walk::Integral,
+        };
+        let lanes = if let Walk::Tiles(tiles) = &walk { tiles.root.lanes } else { layout.lanes };
+        let unroll = unroll(survey, &walk, lanes);
+        let threads = match &walk {
+            Walk::Tiles(tiles) => tiles.threads,
+            _ => threads(pass, survey, lanes * unroll, lanes, persistent, layout.threads),
+        };
+        let mut schedule = Schedule {
+            survey: survey.clone(),
+            layout,
+            chip,
+            walk,
+            lanes,
+            unroll,
+            threads,
+            persistent,
+            methods: Vec::new(),
+            staging: 0,
+            shared_bytes: 0,
+        };
+        schedule.choose_methods(pass);
+        schedule
+    }
+
+    /// The blocks that should fit on a multiprocessor, which bounds each thread's registers.
+    pub(crate) fn min_blocks(&self) -> u32 {
+        match self.walk {
+            Walk::Tiles(_) => (TILE_THREADS / self.threads).min(self.chip.shared_bytes / self.shared_bytes.max(1)).clamp(1, 8),
+            _ => 1,
+        }
+    }
+
+    /// An operand, and the width of each access to a chunk of so many of its pixels.
+    pub(crate) fn operand(&self, view: View, lanes: u32) -> (Operand, u32) {
+        let operands = &self.survey.operands;
+        let index = operands.iter().position(|operand| operand.view == view).expect("the survey found every operand");
+        (operands[index], self.layout.alignment(index, operands[index], lanes))
+    }
+
+    /// The pixels at each end of a row that the `Rows` walk keeps clear for chunks that are read as shifted words.
+    pub(crate) fn guard(&self) -> u32 {
+        let is_skewed = |operand: &Operand| operand.loaded && self.operand(operand.view, self.lanes).1 < 4;
+        if self.survey.operands.iter().any(is_skewed) { 4 } else { 0 }
+    }
+
+    fn choose_methods(&mut self, pass: &Pass) {
+        let tile_bytes = if let Walk::Tiles(tiles) = &self.walk { tiles.bytes } else { 0 };
+        let mut shared = Shared { used: tile_bytes, limit: self.chip.shared_bytes };
+        if self.persistent {
+            let largest = pass.sinks.iter().map(|sink| state_bytes(pass, sink)).fold(MAX_TOTALS_BYTES, u32::max);
+            self.staging = shared.take(16 + self.threads / 32 * largest);
+        }
+        let mut histograms = pass.sinks.iter().filter(|sink| matches!(sink, Sink::Histogram { .. })).count() as u32;
+        let (mut batch, mut batch_bytes) = (0, 0);
+        for sink in &pass.sinks {
+            let method = match sink {
+                Sink::Store { view, .. } => {
+                    let bytes = view.pixel_bytes() as u32 * self.lanes;
+                    let exchanges = matches!(self.walk, Walk::Flat) && bytes > 16 && bytes.is_multiple_of(16);
+                    let needed = bytes * self.threads;
+                    Method::Store { staging: (exchanges && needed <= shared.left() / 2).then(|| shared.take(needed)) }
+                }
+                Sink::Reduce { grouping: Grouping::Whole, .. } => {
+                    let bytes = state_bytes(pass, sink);
+                    if batch_bytes > 0 && batch_bytes + bytes > MAX_TOTALS_BYTES {
+                        (batch, batch_bytes) = (batch + 1, 0);
+                    }
+                    batch_bytes += bytes;
+                    Method::Total { batch }
+                }
+                Sink::Reduce { grouping: Grouping::Rows(_), .. } => Method::RowFold,
+                Sink::Reduce { grouping: Grouping::Tiles(_), .. } => Method::ColumnFold,
+                Sink::Histogram { histogram, grouping, .. } => {
+                    let share = shared.left() / histograms;
+                    histograms -= 1;
+                    self.histogram_method(histogram.keys, *grouping, share, &mut shared)
+                }
+                Sink::Find { .. } => Method::Find,
+                Sink::Integral { .. } => Method::Integral,
+            };
+            self.methods.push(method);
+        }
+        self.shared_bytes = shared.used;
+    }
+
+    fn histogram_method(&self, keys: u32, grouping: Grouping, share: u32, shared: &mut Shared) -> Method {
+        let bytes = keys.next_multiple_of(4) * 4;
+        if grouping == Grouping::Whole {
+            // Several blocks of a stencil share a multiprocessor, and its shared memory.
+            let for_copies = HISTOGRAM_COPY_BYTES * self.threads / PERSISTENT_THREADS;
+            let copies = 1 << (share.min(for_copies) / bytes).clamp(1, 32).ilog2();
+            return if bytes <= share { Method::BlockTable { table: shared.take(bytes * copies), copies } } else { Method::GlobalTable };
+        }
+        let (warps, wanted) = (self.threads / 32, if matches!(grouping, Grouping::Rows(_)) { 1 } else { 4 });
+        match (WARP_TABLE_COUNTERS / keys).min(share / warps / bytes).min(wanted) {
+            0 => Method::GlobalTable,
+            cells => Method::WarpTable { table: shared.take(warps * cells * bytes), cells },
+        }
+    }
+}
+
+/// The size of a fold's state in CUDA, where 64-bit parts come first; 0 for other sinks.
+pub(super) fn state_bytes(pass: &Pass, sink: &Sink) -> u32 {
+    let Sink::Reduce { fold, .. } = sink else { return 0 };
+    (words(&pass.graph, &fold.identity) * 4).next_multiple_of(8).max(8)
+}
+
+fn loaded_bytes(survey: &Survey) -> u32 {
+    survey.operands.iter().filter(|operand| operand.loaded).map(|operand| operand.pixel_bytes()).sum()
+}
+
+fn unroll(survey: &Survey, walk: &Walk, lanes: u32) -> u32 {
+    let (most, bytes) = match walk {
+        Walk::Tiles(_) => return 1,
+        Walk::Along => (MAX_ROW_UNROLL, 2 * BYTES_IN_FLIGHT),
+        Walk::Integral => (MAX_ROW_UNROLL, BYTES_IN_FLIGHT),
+        _ => (MAX_UNROLL, BYTES_IN_FLIGHT),
+    };
+    let wanted = bytes / (loaded_bytes(survey) * lanes).max(1);
+    1 << wanted.min(MAX_UNROLLED_NODES / (survey.work * lanes)).clamp(1, most).min(64 / lanes).ilog2()
+}
+
+/// As many as leave each thread the registers that it is likely to need.
+fn threads(pass: &Pass, survey: &Survey, pixels_in_flight: u32, lanes: u32, persistent: bool, wanted: Option<u32>) -> u32 {
+    let state = |sink: &Sink| match sink {
+        Sink::Reduce { fold, grouping: Grouping::Tiles(_), .. } => words(&pass.graph, &fold.burst) * lanes + words(&pass.graph, &fold.left),
+        Sink::Reduce { fold, .. } => words(&pass.graph, &fold.burst) + words(&pass.graph, &fold.left),
+        Sink::Store { view, .. } => view.pixel_bytes() as u32 * lanes / 4,
+        Sink::Integral { values, .. } => words(&pass.graph, values) * (4 * lanes + 8),
+        _ => 2,
+    };
+    let data = loaded_bytes(survey) * pixels_in_flight / 4 + pass.sinks.iter().map(state).sum::<u32>();
+    let registers = BASE_REGISTERS + data + survey.work / 16;
+    let affordable = (65536 / registers.next_power_of_two()).clamp(SMALL_THREADS, PERSISTENT_THREADS);
+    wanted.unwrap_or(if persistent { PERSISTENT_THREADS } else { SMALL_THREADS }).min(affordable)
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.walk {
+            Walk::Flat => f.write_str("one long row")?,
+            Walk::Rows => f.write_str("row by row")?,
+            Walk::Along => f.write_str("teams along rows")?,
+            Walk::Down => f.write_str("teams down columns")?,
+            Walk::Tiles(tiles) => write!(f, "{}x{} tiles with {} fields in shared memory", tiles.size[0], tiles.size[1], tiles.stages.len())?,
+            Walk::Integral => f.write_str("sums of tiles, scans, tiles again")?,
+        }
+        write!(f, "; {} threads a block, {} pixels a thread, {} B of shared memory", self.threads, self.lanes, self.shared_bytes)
+    }
+}

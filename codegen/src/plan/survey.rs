@@ -1,0 +1,174 @@
+//! What a pass asks of a kernel, whatever its arguments are.
+
+use rustc_hash::FxHashSet;
+
+use super::alignment;
+use super::tuning::*;
+use crate::ir::{Graph, Grouping, Node, Pass, Sink, Value, View};
+
+/// A view that is read or written a chunk at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Operand {
+    pub view: View,
+    pub loaded: bool,
+    pub stored: bool,
+    /// It is stored at other rows than those being computed.
+    pub displaced: bool,
+}
+
+impl Operand {
+    pub fn pixel_bytes(self) -> u32 {
+        self.view.pixel_bytes() as u32
+    }
+}
+
+/// The kinds of work in a pass, which settle how it can be walked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Pixels may be visited in any order.
+    Pointwise,
+    /// Some sinks reduce each row, and none reduces tiles.
+    AlongRows,
+    /// Some sinks reduce tiles or columns, or rows share the arithmetic of sampling.
+    DownColumns,
+    /// It has fields.
+    Stencil,
+    Integral,
+}
+
+/// Facts about a pass that do not depend on its arguments.
+#[derive(Clone, Debug)]
+pub struct Survey {
+    /// Stored views first.
+    pub(crate) operands: Vec<Operand>,
+    pub(crate) kind: Kind,
+    /// It needs a pixel's row or column for more than finding that pixel.
+    pub(crate) needs_coordinates: bool,
+    /// The primitives that it computes at each pixel.
+    pub(crate) work: u32,
+    /// The pixels in a chunk, unless a policy says otherwise.
+    pub(crate) lanes: u32,
+}
+
+impl Survey {
+    /// Looks a pass over.
+    pub fn new(pass: &Pass) -> Survey {
+        let graph = &pass.graph;
+        let mut operands: Vec<Operand> = Vec::new();
+        for sink in &pass.sinks {
+            let (view, displaced) = match *sink {
+                Sink::Store { view, row, .. } => (view, graph.node(row) != Node::Row),
+                Sink::Integral { view, .. } => (view, false),
+                _ => continue,
+            };
+            if !operands.iter().any(|operand| operand.view == view) {
+                operands.push(Operand { view, loaded: false, stored: true, displaced });
+            }
+        }
+        for view in direct_views(graph, &pass.live()) {
+            match operands.iter_mut().find(|operand| operand.view == view) {
+                Some(operand) => operand.loaded = true,
+                None => operands.push(Operand { view, loaded: true, stored: false, displaced: false }),
+            }
+        }
+
+        let cone = graph.cone(pass.pixel_values());
+        let resamples = resamples(graph, &cone, &operands);
+        let groups = |is: fn(Grouping) -> bool| pass.sinks.iter().any(|sink| is(sink.grouping()));
+        let kind = match pass.sinks[0] {
+            Sink::Integral { .. } => Kind::Integral,
+            _ if graph.fields().len() > 0 => Kind::Stencil,
+            _ if groups(|grouping| matches!(grouping, Grouping::Tiles(_))) => Kind::DownColumns,
+            _ if groups(|grouping| matches!(grouping, Grouping::Rows(_))) => Kind::AlongRows,
+            _ if resamples => Kind::DownColumns,
+            _ => Kind::Pointwise,
+        };
+        let work = work(graph, &cone);
+        let lanes = if resamples { gathering_lanes(&operands) } else { streaming_lanes(&operands, work) };
+        Survey { needs_coordinates: needs_coordinates(pass, &cone), kind, work, lanes: lanes.min(column_lanes(pass)), operands }
+    }
+}
+
+/// The views that a cone loads at the very pixel, in order.
+pub(crate) fn direct_views(graph: &Graph, cone: &[Value]) -> Vec<View> {
+    let mut seen = FxHashSet::default();
+    let direct = |&value: &Value| match graph.node(value) {
+        Node::Load { view, row, col, .. } if graph.is_here(row, col) && seen.insert(view) => Some(view),
+        _ => None,
+    };
+    cone.iter().filter_map(direct).collect()
+}
+
+/// A rough count of instructions.
+pub(crate) fn work(graph: &Graph, cone: &[Value]) -> u32 {
+    use crate::ir::{BinaryOp::*, UnaryOp::*};
+    let cost = |&value: &Value| match graph.node(value) {
+        Node::Unary(Math(_), _) | Node::Binary(Pow | Atan2 | Hypot, ..) => 32,
+        Node::Unary(Sqrt, _) | Node::Binary(Div | Rem, ..) => 12,
+        Node::Convert(..) => 0,
+        node => u32::from(node.operands().next().is_some()),
+    };
+    cone.iter().map(cost).sum::<u32>().max(1)
+}
+
+/// The 32-bit registers that some values take.
+pub(crate) fn words(graph: &Graph, values: &[Value]) -> u32 {
+    values.iter().map(|&value| graph.ty(value).bytes().div_ceil(4) as u32).sum()
+}
+
+fn needs_coordinates(pass: &Pass, cone: &[Value]) -> bool {
+    let graph = &pass.graph;
+    let is_coordinate = |value: Value| matches!(graph.node(value), Node::Row | Node::Col);
+    let computes_with_them = |&value: &Value| match graph.node(value) {
+        Node::Load { row, col, .. } if graph.is_here(row, col) => false,
+        node => node.operands().any(is_coordinate),
+    };
+    let hands_them_on = |sink: &Sink| match sink {
+        Sink::Store { values, .. } => values.iter().copied().any(is_coordinate),
+        _ => sink.pixel_values().into_iter().any(is_coordinate),
+    };
+    cone.iter().any(computes_with_them) || pass.sinks.iter().any(hands_them_on)
+}
+
+/// Whether most of what it reads is gathered from computed rows and columns.
+pub(crate) fn resamples(graph: &Graph, cone: &[Value], operands: &[Operand]) -> bool {
+    let place = |&value: &Value| match graph.node(value) {
+        Node::Load { row, col, .. } if !graph.is_here(row, col) => Some((row, col)),
+        _ => None,
+    };
+    let is_computed = |&(row, col): &(Value, Value)| graph.as_const(row).is_none() && graph.as_const(col).is_none();
+    let places = cone.iter().filter_map(place).filter(is_computed).collect::<FxHashSet<_>>().len();
+    places >= 4 || (places > 0 && !operands.iter().any(|operand| operand.loaded))
+}
+
+/// Gathers coalesce when neighbouring threads have neighbouring pixels, so chunks are just wide enough to store.
+fn gathering_lanes(operands: &[Operand]) -> u32 {
+    let stored = operands.iter().filter(|operand| operand.stored);
+    stored.map(|operand| 4 / alignment(operand.pixel_bytes().into()).min(4)).max().unwrap_or(1)
+}
+
+/// Enough for the narrowest operand to move 16 bytes at a time, as far as the wider ones allow.
+pub(crate) fn streaming_lanes(operands: &[Operand], work: u32) -> u32 {
+    let filling = |operand: &Operand| 16 / alignment(operand.pixel_bytes().into());
+    let mut lanes = operands.iter().map(filling).max().unwrap_or(16);
+    lanes = operands.iter().filter(|operand| operand.stored).map(filling).fold(lanes, u32::min);
+    let widest = operands.iter().map(|operand| operand.pixel_bytes()).max().unwrap_or(0);
+    let all: u32 = operands.iter().map(|operand| operand.pixel_bytes()).sum();
+    while lanes > 1 && (lanes * widest > MAX_OPERAND_BYTES || lanes * all > MAX_CHUNK_BYTES || lanes * work > MAX_UNROLLED_NODES) {
+        lanes /= 2;
+    }
+    lanes
+}
+
+/// A reduction over tiles keeps a burst for each lane.
+pub(crate) fn column_lanes(pass: &Pass) -> u32 {
+    let of_lane = |sink: &Sink| match sink {
+        Sink::Reduce { fold, grouping: Grouping::Tiles(_), .. } => words(&pass.graph, &fold.burst),
+        Sink::Histogram { grouping: Grouping::Tiles(_), .. } => MAX_COLUMN_WORDS / 4,
+        _ => 0,
+    };
+    match pass.sinks.iter().map(of_lane).sum::<u32>() {
+        0 => 16,
+        words => 1 << (MAX_COLUMN_WORDS / words).clamp(1, MAX_COLUMN_LANES).ilog2(),
+    }
+}
