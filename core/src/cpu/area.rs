@@ -87,6 +87,12 @@ impl Area {
         Area { rows: self.rows.hull(other.rows), cols: self.cols.hull(other.cols) }
     }
 
+    /// Where it would be after moving so many rows down and columns right.
+    pub fn shifted(self, rows: usize, cols: usize) -> Area {
+        let shift = |span: Span, by: usize| Span::new(span.start + by as i64, span.len());
+        Area { rows: shift(self.rows, rows), cols: shift(self.cols, cols) }
+    }
+
     pub fn transposed(self) -> Area {
         Area { rows: self.cols, cols: self.rows }
     }

@@ -19,6 +19,9 @@ const HALOS_PER_TILE: usize = 16;
 /// The least columns of a tile, and the rows of one that is transposed.
 const SHORT_SIDE: usize = 256;
 
+/// How far ahead pixels are fetched, to cover the latency of memory.
+pub(super) const PATCHES_AHEAD: usize = 2;
+
 /// The order of a task's patches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Walk {
@@ -76,6 +79,15 @@ impl Layout {
         Area {
             rows: self.image.rows.chunk(task / self.tasks_across(), self.task[0]),
             cols: self.image.cols.chunk(task % self.tasks_across(), self.task[1]),
+        }
+    }
+
+    /// The pixels to fetch while a patch is computed. Past the end of a row they stand for the start of the next.
+    pub fn ahead_of(&self, patch: Area) -> Area {
+        if self.walk == Walk::Across && patch.cols != self.image.cols {
+            patch.shifted(0, PATCHES_AHEAD * self.lanes)
+        } else {
+            patch.shifted(PATCHES_AHEAD * patch.rows.len(), 0)
         }
     }
 

@@ -15,7 +15,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-use gridfuse_codegen::ir::{Grouping, Pass, Shape, Sink, View};
+use gridfuse_codegen::ir::{Grouping, Node, Pass, Shape, Sink, View};
 
 pub(crate) use buffer::HostBuffer;
 
@@ -36,6 +36,8 @@ pub(crate) struct Routine {
     code: Code,
     fields: Fields,
     sinks: Vec<Box<dyn SinkCode>>,
+    /// The views that are written at the pixel itself.
+    stores: Vec<View>,
     /// If the pass can run as one long row, the views that must be dense for that.
     flattens: Option<Vec<View>>,
     lanes: usize,
@@ -50,15 +52,23 @@ impl Routine {
         let code = builder.finish();
         let fields = Fields::new(pass, &code);
 
-        let ignores_rows = |sink: &Sink| sink.grouping() == Grouping::Whole && !matches!(sink, Sink::Integral { .. });
-        let flattens = (!code.uses_coordinates() && pass.sinks.iter().all(ignores_rows)).then(|| {
-            let stores = pass.sinks.iter().filter(|sink| matches!(sink, Sink::Store { .. }));
-            code.loads().chain(stores.filter_map(Sink::destination)).collect()
-        });
+        let (mut stores, mut flattens) = (Vec::new(), !code.uses_coordinates());
+        for sink in &pass.sinks {
+            match sink {
+                Sink::Store { view, row, .. } if pass.graph.node(*row) == Node::Row => stores.push(*view),
+                Sink::Store { .. } => flattens = false,
+                Sink::Integral { view, .. } => {
+                    stores.push(*view);
+                    flattens = false;
+                }
+                _ => flattens &= sink.grouping() == Grouping::Whole,
+            }
+        }
         let walks_down = !fields.is_empty() || code.column_cost() >= WORTH_WALKING_DOWN;
         Routine {
             shape: pass.shape,
-            flattens: flattens.filter(|_| sinks.iter().all(|sink| sink.keeps_rows())),
+            flattens: flattens.then(|| code.loads().chain(stores.iter().copied()).collect()),
+            stores,
             lanes: sinks.iter().map(|sink| sink.most_lanes()).fold(code.best_lanes(), usize::min),
             cost: code.cost() + sinks.iter().map(|sink| sink.cost()).sum::<usize>(),
             walk: if walks_down { Walk::Down } else { Walk::Across },

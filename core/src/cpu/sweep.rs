@@ -9,6 +9,7 @@ use super::area::Area;
 use super::code::Machine;
 use super::fields::Tiles;
 use super::layout::Walk;
+use super::raster::Raster;
 use super::sinks::{Context, SinkRun, SinkWorker};
 use crate::Result;
 
@@ -60,12 +61,16 @@ unsafe fn work(
     // SAFETY: the arguments are the pass's. Patches lie in their task, and have at most the layout's lanes.
     unsafe {
         let mut machine = Machine::new(&routine.code, context.arguments, layout.lanes)?;
+        routine.stores.iter().for_each(|&view| machine.prefetcher.add(Raster::of_view(view, context.arguments)));
         while let Some(task) = take() {
             let area = layout.area_of(task);
             workers.iter_mut().try_for_each(|worker| worker.begin_task(task, area))?;
             for tile in area.tiles(layout.tile) {
                 fields.cover(tile)?;
-                let visit = |patch| visit(&mut machine, &fields, &mut workers, patch);
+                let visit = |patch| {
+                    machine.prefetcher.aim(layout.ahead_of(patch));
+                    visit(&mut machine, &fields, &mut workers, patch)
+                };
                 match layout.walk {
                     Walk::Across => tile.patches_across(layout.lanes).try_for_each(visit)?,
                     _ => tile.patches_down(layout.lanes).try_for_each(visit)?,

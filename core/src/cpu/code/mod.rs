@@ -5,6 +5,7 @@ mod build;
 mod facts;
 mod function;
 mod machine;
+mod prefetch;
 
 use gridfuse_codegen::ir::{FieldId, Offset, Slot, Table, View};
 

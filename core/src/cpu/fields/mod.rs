@@ -10,6 +10,7 @@ pub(super) use tile::Tile;
 
 use super::area::{Area, Span};
 use super::code::{Builder, Call, Code, Function, Machine, Register};
+use super::layout::PATCHES_AHEAD;
 use crate::Result;
 
 /// The fields of a pass.
@@ -174,6 +175,7 @@ impl<'a> Tiles<'a> {
                     let place = if plane.is_contiguous(patch) { plane.corner(patch) } else { machine.home(value) };
                     machine.point(value, place);
                 }
+                machine.prefetcher.aim(patch.shifted(PATCHES_AHEAD * patch.rows.len(), 0));
                 machine.run(patch, earlier);
                 for (&value, plane) in stage.values.iter().zip(tile.planes.rasters()) {
                     if !plane.is_contiguous(patch) {

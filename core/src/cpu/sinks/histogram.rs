@@ -19,8 +19,10 @@ const LISTED_KEYS: u32 = 256;
 const DROPPED: u32 = u32::MAX;
 /// Neighbours are counted in different copies of a small table, so that equal ones do not wait for each other.
 const COPIES: usize = 4;
-const MOST_COPIED_COUNTERS: usize = 2048;
+const MOST_COPIED_KEYS: usize = 2048;
 const MOST_PRIVATE_COUNTERS: usize = 1 << 20;
+/// From so many columns on, each cell's part of a row is counted as a run.
+const WIDE_CELL: usize = 16;
 
 pub struct Count {
     key: Register,
@@ -180,6 +182,21 @@ impl Counter<'_> {
         self.table.fill(0);
     }
 
+    /// Counts one row of pixels, which meets several cells.
+    fn count_line(&mut self, mut keys: &[u32], row: i64, cols: Span) {
+        let width = self.totals.cell[1];
+        if width < WIDE_CELL {
+            return self.count(keys, row, None);
+        }
+        for piece in cols.pieces(width) {
+            for col in piece.cells.indices() {
+                let run;
+                (run, keys) = keys.split_at(piece.pixels_per_cell);
+                self.count(run, row, Some(col));
+            }
+        }
+    }
+
     /// Counts keys in one row of cells. Each has its column of cells in `columns`, unless all are in `col`.
     fn count(&mut self, keys: &[u32], row: i64, col: Option<i64>) {
         let (totals, columns) = (self.totals, &self.columns.1);
@@ -231,11 +248,11 @@ impl SinkWorker for Counter<'_> {
         self.flush();
         let counters = cells.len().saturating_mul(self.totals.keys + 1);
         self.cells = cells;
-        self.copies = if counters <= MOST_COPIED_COUNTERS.min(area.len() / COPIES) {
-            COPIES
-        } else {
-            usize::from(counters <= MOST_PRIVATE_COUNTERS.min(area.len() * COPIES))
-        };
+        let [height, width] = self.totals.cell;
+        let pixels = cells.len().saturating_mul(height * width);
+        let is_small = self.totals.keys <= MOST_COPIED_KEYS && width >= WIDE_CELL && counters <= area.len() / COPIES;
+        let pays = counters <= MOST_PRIVATE_COUNTERS.min(pixels.saturating_mul(COPIES));
+        self.copies = if is_small { COPIES } else { pays.into() };
         self.table.clear();
         reserve(&mut self.table, counters * self.copies)?;
         self.table.resize(counters * self.copies, 0);
@@ -250,7 +267,7 @@ impl SinkWorker for Counter<'_> {
         let mut keys = unsafe { lanes::<u32>(machine.place(self.totals.count.key), patch.len()) };
         let ([height, width], cells) = (self.totals.cell, patch.cells(self.totals.cell));
         let col = (cells.cols.len() == 1).then_some(cells.cols.start);
-        if col.is_none() && self.columns.0 != patch.cols {
+        if col.is_none() && width < WIDE_CELL && self.columns.0 != patch.cols {
             self.columns.0 = patch.cols;
             self.columns.1.clear();
             self.columns.1.extend(patch.cols.indices().map(|col| col as u32 / width as u32));
@@ -259,8 +276,10 @@ impl SinkWorker for Counter<'_> {
             for row in piece.cells.indices() {
                 let here;
                 (here, keys) = keys.split_at(piece.pixels_per_cell * patch.cols.len());
-                let run = if col.is_some() { here.len() } else { patch.cols.len() };
-                here.chunks_exact(run).for_each(|keys| self.count(keys, row, col));
+                match col {
+                    Some(_) => self.count(here, row, col),
+                    None => here.chunks_exact(patch.cols.len()).for_each(|line| self.count_line(line, row, patch.cols)),
+                }
             }
         }
         Ok(())

@@ -57,11 +57,6 @@ pub(super) trait SinkCode: Send + Sync {
         usize::MAX
     }
 
-    /// Whether each pixel goes to the row that it came from, if it goes to any.
-    fn keeps_rows(&self) -> bool {
-        true
-    }
-
     /// The order that suits it. The pass takes the greatest.
     fn walk(&self, _image: Area, _arguments: &[u64]) -> Walk {
         Walk::Across

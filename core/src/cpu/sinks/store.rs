@@ -31,10 +31,6 @@ impl SinkCode for Store {
         2 * self.view.pixel_bytes()
     }
 
-    fn keeps_rows(&self) -> bool {
-        self.rows.is_none()
-    }
-
     unsafe fn start<'a>(&'a self, context: &'a Context) -> Result<Box<dyn SinkRun + 'a>> {
         Ok(Box::new(Writer { store: self, arguments: context.arguments }))
     }
