@@ -34,6 +34,8 @@ impl HostBuffer {
         // SAFETY: the layout is not empty.
         let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(exhausted)?;
         let start = base.as_ptr().map_addr(|address| address.next_multiple_of(LINE));
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(start, bytes);
         Ok(HostBuffer { allocation: Some((base, layout)), start })
     }
 
@@ -59,6 +61,18 @@ impl Drop for HostBuffer {
             // SAFETY: `zeroed` allocated it with this layout.
             unsafe { alloc::dealloc(base.as_ptr(), layout) }
         }
+    }
+}
+
+/// With small pages, a sweep spends much of its time in page faults and on misses of the TLB.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(start: *mut u8, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let first = start.map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+    let whole_pages = (start.addr() + bytes).saturating_sub(first.addr()) / HUGE_PAGE;
+    if whole_pages > 0 {
+        // SAFETY: the range is part of the allocation. The advice changes no contents, and may be refused.
+        unsafe { libc::madvise(first.cast(), whole_pages * HUGE_PAGE, libc::MADV_HUGEPAGE) };
     }
 }
 

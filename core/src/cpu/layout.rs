@@ -8,6 +8,8 @@ use super::fields::Demand;
 /// The work of a task, in the measure of `Code::cost`: enough to hide its setting up, and to be worth a thread.
 const TASK_COST: f64 = (4 << 20) as f64;
 const TASK_PIXELS: std::ops::RangeInclusive<usize> = 1 << 13..=1 << 19;
+/// With so many tasks threads are evenly loaded, and longer bursts gain more than further tasks would.
+const ENOUGH_TASKS: usize = 64;
 /// About the most tasks, whose results are summed one after another.
 const MOST_TASKS: usize = 2048;
 /// The rows of a task whose sinks keep something for each column.
@@ -51,7 +53,7 @@ impl Layout {
         let (rows, cols) = (image.rows.len(), image.cols.len());
         let cost = cost as f64 + fields.map_or(0.0, |demand| demand.cost);
         let pixels = ((TASK_COST / cost) as usize).clamp(*TASK_PIXELS.start(), *TASK_PIXELS.end());
-        let pixels = pixels.max(image.len() / MOST_TASKS);
+        let pixels = pixels.max((image.len() / ENOUGH_TASKS).min(*TASK_PIXELS.end())).max(image.len() / MOST_TASKS);
 
         // Tasks are made of whole units: tiles, or else patches.
         let unit = fields.map_or([(lanes / cols).max(1), lanes], |demand| tile(demand, lanes, cols));

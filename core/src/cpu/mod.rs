@@ -36,8 +36,7 @@ pub(crate) struct Routine {
     code: Code,
     fields: Fields,
     sinks: Vec<Box<dyn SinkCode>>,
-    /// The views that are written at the pixel itself.
-    stores: Vec<View>,
+    prefetched: Vec<View>,
     /// If the pass can run as one long row, the views that must be dense for that.
     flattens: Option<Vec<View>>,
     lanes: usize,
@@ -48,7 +47,10 @@ pub(crate) struct Routine {
 impl Routine {
     pub(crate) fn new(pass: &Pass) -> Routine {
         let mut builder = Builder::new(&pass.graph, pass.sinks.iter().filter_map(Sink::destination).collect());
-        let sinks: Vec<_> = pass.sinks.iter().map(|sink| sinks::compile(&pass.graph, sink, &mut builder)).collect();
+        let view_of = |value| if let Node::Load { view, .. } = pass.graph.node(value) { Some(view) } else { None };
+        let loaded = pass.live().into_iter().filter_map(view_of).collect();
+        let sinks: Vec<_> =
+            pass.sinks.iter().map(|sink| sinks::compile(&pass.graph, sink, &loaded, &mut builder)).collect();
         let code = builder.finish();
         let fields = Fields::new(pass, &code);
 
@@ -64,12 +66,20 @@ impl Routine {
                 _ => flattens &= sink.grouping() == Grouping::Whole,
             }
         }
+        let views: Vec<View> = code.loads().chain(stores).collect();
+        // One loop from memory to memory streams well enough by itself.
+        let streams = code.turns <= 1 && pass.sinks.iter().all(|sink| matches!(sink, Sink::Store { .. }));
+        let prefetched = if streams { Vec::new() } else { views.clone() };
+        let lanes = match prefetched.iter().map(|view| view.pixel_bytes()).sum() {
+            0 => code.best_lanes(),
+            bytes => code.best_lanes().min(code.lanes_to_prefetch(bytes)),
+        };
         let walks_down = !fields.is_empty() || code.column_cost() >= WORTH_WALKING_DOWN;
         Routine {
             shape: pass.shape,
-            flattens: flattens.then(|| code.loads().chain(stores.iter().copied()).collect()),
-            stores,
-            lanes: sinks.iter().map(|sink| sink.most_lanes()).fold(code.best_lanes(), usize::min),
+            flattens: flattens.then_some(views),
+            prefetched,
+            lanes: sinks.iter().map(|sink| sink.most_lanes()).fold(lanes, usize::min),
             cost: code.cost() + sinks.iter().map(|sink| sink.cost()).sum::<usize>(),
             walk: if walks_down { Walk::Down } else { Walk::Across },
             code,

@@ -9,7 +9,6 @@ use super::area::Area;
 use super::code::Machine;
 use super::fields::Tiles;
 use super::layout::Walk;
-use super::raster::Raster;
 use super::sinks::{Context, SinkRun, SinkWorker};
 use crate::Result;
 
@@ -61,7 +60,7 @@ unsafe fn work(
     // SAFETY: the arguments are the pass's. Patches lie in their task, and have at most the layout's lanes.
     unsafe {
         let mut machine = Machine::new(&routine.code, context.arguments, layout.lanes)?;
-        routine.stores.iter().for_each(|&view| machine.prefetcher.add(Raster::of_view(view, context.arguments)));
+        machine.prefetcher.follow(routine.prefetched.iter().copied(), context.arguments);
         while let Some(task) = take() {
             let area = layout.area_of(task);
             workers.iter_mut().try_for_each(|worker| worker.begin_task(task, area))?;

@@ -33,9 +33,7 @@ impl<'a> Machine<'a> {
     pub unsafe fn new(code: &'a Code, arguments: &'a [u64], lanes: usize) -> Result<Self> {
         let capacity = lanes.next_multiple_of(if lanes < LINE { size_of::<u64>() } else { LINE });
         let memory = HostBuffer::zeroed(code.memory.lane_bytes * capacity + code.memory.words * size_of::<u64>())?;
-        let images = code.loads().map(|view| Raster::of_view(view, arguments)).collect();
-        let turns = code.body.iter().filter(|instruction| instruction.level == Level::Pixel).count();
-        let (columns, prefetcher) = (Default::default(), Prefetcher::new(images, turns));
+        let (columns, prefetcher) = (Default::default(), Prefetcher::new(code.turns));
         let mut machine = Machine { code, arguments, memory, capacity, places: Vec::new(), columns, prefetcher };
         machine.places = (0..code.registers.len() as u32).map(|index| machine.home(Register(index))).collect();
         // SAFETY: the prologue uses one lane of registers that are at home, and reads views at clamped coordinates.
@@ -90,7 +88,9 @@ impl<'a> Machine<'a> {
             if len == 0 {
                 continue;
             }
-            self.prefetcher.advance();
+            if instruction.takes_time {
+                self.prefetcher.advance();
+            }
             let (out, [a, b, c]) = (self.place(instruction.out), instruction.inputs.map(|input| self.place(input)));
             // SAFETY: the builder gave each instruction registers of the right types and levels, and the allocator
             // kept its outputs apart from its inputs. The caller vouches for all other memory.

@@ -2,7 +2,6 @@
 
 mod allocate;
 mod build;
-mod facts;
 mod function;
 mod machine;
 mod prefetch;
@@ -18,7 +17,7 @@ use super::loops::primitives::Kernel;
 /// What the registers of one patch should fit in: most of an L1 data cache.
 const CACHE_BYTES: usize = 32 << 10;
 /// With fewer lanes dispatch costs more than missing that cache does, and more gain nothing.
-const LANES: std::ops::RangeInclusive<usize> = 512..=4096;
+const LANES: std::ops::RangeInclusive<usize> = 1024..=4096;
 /// What the compiler's unrolled loops take in one turn.
 const LANES_PER_TURN: usize = 256;
 /// A bound on the registers of enormous expressions, which get fewer lanes instead.
@@ -79,6 +78,8 @@ struct Instruction {
     level: Level,
     out: Register,
     inputs: [Register; 3],
+    /// It is a loop over every lane, as a rule.
+    takes_time: bool,
 }
 
 enum Action {
@@ -134,6 +135,8 @@ pub(super) struct Code {
     body: Vec<Instruction>,
     registers: Vec<Storage>,
     memory: allocate::Memory,
+    /// How many of its instructions take time.
+    pub turns: usize,
 }
 
 impl Code {
@@ -141,6 +144,12 @@ impl Code {
     pub fn best_lanes(&self) -> usize {
         let fitting = CACHE_BYTES / self.memory.pixel_bytes.max(1) / LANES_PER_TURN * LANES_PER_TURN;
         fitting.clamp(*LANES.start(), *LANES.end()).min(self.most_lanes())
+    }
+
+    /// How many it should have at most, if so many bytes of each are prefetched.
+    pub fn lanes_to_prefetch(&self, pixel_bytes: usize) -> usize {
+        let lanes = self.turns.max(1) * prefetch::BYTES_PER_TURN / pixel_bytes.max(1);
+        (lanes / LANES_PER_TURN).max(2) * LANES_PER_TURN
     }
 
     /// How many it may have.

@@ -3,13 +3,17 @@
 //! An interpreter reads memory in bursts, between which the hardware's own prefetcher stops. Asking for a few lines
 //! after each instruction keeps memory and arithmetic busy together.
 
+use gridfuse_codegen::ir::View;
+
 use crate::cpu::area::Area;
 use crate::cpu::buffer::LINE;
 use crate::cpu::raster::Raster;
 
+/// The most that is worth asking for at once: a core drops what it has no room to track.
+pub const BYTES_PER_TURN: usize = 32 * LINE;
+
 pub struct Prefetcher {
     images: Vec<Raster>,
-    /// How many times [`advance`](Self::advance) is called for a patch.
     turns: usize,
     /// What is left: the next line of each run of memory, and how many it has.
     runs: Vec<(*const u8, usize)>,
@@ -17,12 +21,13 @@ pub struct Prefetcher {
 }
 
 impl Prefetcher {
-    pub fn new(images: Vec<Raster>, turns: usize) -> Prefetcher {
-        Prefetcher { images, turns: turns.max(1), runs: Vec::new(), lines_per_turn: 0 }
+    /// For code that calls [`advance`](Self::advance) so many times a patch.
+    pub fn new(turns: usize) -> Prefetcher {
+        Prefetcher { images: Vec::new(), turns: turns.max(1), runs: Vec::new(), lines_per_turn: 0 }
     }
 
-    pub fn add(&mut self, image: Raster) {
-        self.images.push(image);
+    pub fn follow(&mut self, views: impl IntoIterator<Item = View>, arguments: &[u64]) {
+        self.images.extend(views.into_iter().map(|view| Raster::of_view(view, arguments)));
     }
 
     /// Starts on an area, which may lie outside the images.
@@ -60,9 +65,9 @@ impl Prefetcher {
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn fetch(line: *const u8) {
-    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: every x86-64 chip has it, and it is a hint that never faults.
-    unsafe { _mm_prefetch::<_MM_HINT_T1>(line.cast()) }
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(line.cast()) }
 }
 
 #[cfg(not(target_arch = "x86_64"))]

@@ -166,7 +166,9 @@ impl<'a> Tiles<'a> {
                     let lanes = (stage.code.best_lanes() * 3 / 2).min(computed.len().next_power_of_two());
                     let mut outside = stage.outside.prepare(self.arguments, 1)?;
                     outside.run(1);
-                    unprepared.insert((Machine::new(&stage.code, self.arguments, lanes)?, lanes, outside))
+                    let mut machine = Machine::new(&stage.code, self.arguments, lanes)?;
+                    machine.prefetcher.follow(stage.code.loads(), self.arguments);
+                    unprepared.insert((machine, lanes, outside))
                 }
             };
             let strip = computed.cols.len().div_ceil(computed.cols.len().div_ceil(*lanes));

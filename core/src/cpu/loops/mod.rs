@@ -40,8 +40,10 @@ macro_rules! by_width {
 pub(super) mod channels;
 mod divide;
 pub(super) mod gather;
+pub(super) mod guarded;
 pub(super) mod moves;
 pub(super) mod primitives;
+pub(super) mod scaled;
 pub(super) mod scan;
 
 /// # Safety

@@ -35,19 +35,19 @@ macro_rules! implement {
 }
 
 vectorised! {
-    fn map<A: Lane, R: Lane, F: Fn(A) -> R>(out: &mut [R], a: &[A], f: F) {
+    pub(super) fn map<A: Lane, R: Lane, F: Fn(A) -> R>(out: &mut [R], a: &[A], f: F) {
         for (out, &a) in out.iter_mut().zip(a) {
             *out = f(a);
         }
     }
 
-    fn map2<A: Lane, B: Lane, R: Lane, F: Fn(A, B) -> R>(out: &mut [R], a: &[A], b: &[B], f: F) {
+    pub(super) fn map2<A: Lane, B: Lane, R: Lane, F: Fn(A, B) -> R>(out: &mut [R], a: &[A], b: &[B], f: F) {
         for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
             *out = f(a, b);
         }
     }
 
-    fn map3<A: Lane, R: Lane, F: Fn(A, R, R) -> R>(out: &mut [R], a: &[A], b: &[R], c: &[R], f: F) {
+    pub(super) fn map3<A: Lane, R: Lane, F: Fn(A, R, R) -> R>(out: &mut [R], a: &[A], b: &[R], c: &[R], f: F) {
         for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
             *out = f(a, b, c);
         }

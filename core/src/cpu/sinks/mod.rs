@@ -9,17 +9,25 @@ mod target;
 
 use std::marker::PhantomData;
 
-use gridfuse_codegen::ir::{Graph, Grouping, Shape, Sink, Value};
+use gridfuse_codegen::ir::{Graph, Grouping, Shape, Sink, Value, View};
+use rustc_hash::FxHashSet;
 
 use super::area::Area;
 use super::code::{Builder, Level, Machine, Register};
 use super::layout::{Layout, Walk};
 use crate::Result;
 
-/// Adds what a sink needs at each pixel to the pass's code.
-pub(super) fn compile(graph: &Graph, sink: &Sink, builder: &mut Builder) -> Box<dyn SinkCode> {
+/// Adds what a sink needs at each pixel to the pass's code, which reads the `loaded` views.
+pub(super) fn compile(
+    graph: &Graph,
+    sink: &Sink,
+    loaded: &FxHashSet<View>,
+    builder: &mut Builder,
+) -> Box<dyn SinkCode> {
     match sink {
-        Sink::Store { view, row, values } => Box::new(store::Store::new(graph, builder, *view, *row, values)),
+        Sink::Store { view, row, values } => {
+            Box::new(store::Store::new(graph, builder, *view, *row, values, loaded.contains(view)))
+        }
         Sink::Reduce { fold, grouping, target } => Box::new(fold::Reduce::new(graph, builder, fold, *grouping, target)),
         Sink::Histogram { histogram, grouping, target } => {
             Box::new(histogram::Count::new(graph, builder, histogram, *grouping, target))

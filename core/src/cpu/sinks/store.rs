@@ -14,15 +14,26 @@ pub struct Store {
     /// Where each row goes, unless that is the row itself.
     rows: Option<Register>,
     values: Vec<Register>,
+    /// The code can write the one channel straight to the image.
+    is_direct: bool,
 }
 
 impl Store {
-    pub fn new(graph: &Graph, builder: &mut Builder, view: View, row: Value, values: &[Value]) -> Store {
+    pub fn new(
+        graph: &Graph,
+        builder: &mut Builder,
+        view: View,
+        row: Value,
+        values: &[Value],
+        is_loaded: bool,
+    ) -> Store {
         let rows = (graph.node(row) != Node::Row).then(|| {
             let row = builder.value(row);
             builder.result(row, Level::Row)
         });
-        Store { view, rows, values: values.iter().map(|&value| per_pixel(builder, value)).collect() }
+        let values: Vec<Register> = values.iter().map(|&value| per_pixel(builder, value)).collect();
+        let is_direct = !is_loaded && rows.is_none() && values.len() == 1 && builder.claim(values[0]);
+        Store { view, rows, values, is_direct }
     }
 }
 
@@ -49,9 +60,19 @@ impl SinkRun for Writer<'_> {
 }
 
 impl SinkWorker for Writer<'_> {
+    unsafe fn before(&mut self, machine: &mut Machine, patch: Area) {
+        if self.store.is_direct {
+            let (image, value) = (Raster::of_view(self.store.view, self.arguments), self.store.values[0]);
+            machine.point(value, if image.is_contiguous(patch) { image.corner(patch) } else { machine.home(value) });
+        }
+    }
+
     unsafe fn after(&mut self, machine: &mut Machine, patch: Area) -> Result<()> {
-        let Store { view, rows, values } = self.store;
+        let Store { view, rows, values, is_direct } = self.store;
         let image = Raster::of_view(*view, self.arguments);
+        if *is_direct && image.is_contiguous(patch) {
+            return Ok(());
+        }
         // SAFETY: no other task writes these pixels, and loads from this view were copied to registers.
         unsafe {
             let Some(rows) = rows else {

@@ -47,6 +47,37 @@ fn division_through_floats_is_exact() {
 }
 
 #[test]
+fn fused_loops_equal_their_primitives() {
+    let numbers = [U8, I8, U16, I16, U32, I32, U64, I64, F32, F64];
+    for (from, to) in numbers.into_iter().flat_map(|from| numbers.map(|to| (from, to))) {
+        let mut rig = Rig::new([5, 70]);
+        let (noise, graph) = (rig.input(I64, 3, rig.size, 0), &mut rig.graph);
+        // Small integers bring zeros of both signs; the others are inexact as floats.
+        let small = graph.binary_int(Shr, noise[0], 61);
+        let (cond, [row, _]) = (graph.binary(Lt, noise[1], noise[2]), graph.here());
+        let mixed = graph.select(cond, small, noise[0]);
+        let narrow = graph.convert(Conversion::As, mixed, from);
+        let [a, b, by_row] = [narrow, noise[1], row].map(|value| graph.convert(Conversion::As, value, to));
+        let (scalar, mut values) = (graph.int(to, -37), Vec::new());
+        for term in [a, graph.binary(Mul, a, scalar), graph.binary(Mul, by_row, a)] {
+            values.push(term);
+            values.extend(
+                [b, scalar, by_row].into_iter().flat_map(|other| [Add, Sub].map(|op| graph.binary(op, other, term))),
+            );
+        }
+        if to.is_int() {
+            let shifted = graph.binary_int(Shl, a, 67);
+            values.extend([Add, Sub].map(|op| graph.binary(op, b, shifted)));
+        }
+        for op in [Add, Min, Max] {
+            let changed = graph.binary(op, a, b);
+            values.extend([a, b].map(|kept| graph.select(cond, changed, kept)));
+        }
+        rig.check(&values, 0);
+    }
+}
+
+#[test]
 fn stores_see_the_old_pixels_of_each_other() {
     let mut rig = Rig::new([3, 2000]);
     let ([a, b], here) = ([0; 2].map(|gap| rig.image(U8, 1, rig.size, gap)), rig.graph.here());

@@ -11,6 +11,8 @@ pub(super) struct Fact {
     pub loop_variables: Vec<Value>,
     /// Whether it depends on something that a sink binds.
     pub is_private: bool,
+    /// Whether it may differ between two pixels of a row.
+    pub varies_along_rows: bool,
 }
 
 #[derive(Default)]
@@ -26,7 +28,11 @@ impl Facts {
         };
         let loop_variables: FxHashSet<Value> = cone.iter().copied().filter_map(bound_by).flatten().collect();
         for &value in &cone {
-            let mut fact = Fact::default();
+            let varies_along_rows = matches!(
+                graph.node(value),
+                Node::Col | Node::Tap { .. } | Node::Repeat { .. } | Node::Var(_) | Node::Origin | Node::Stride
+            );
+            let mut fact = Fact { varies_along_rows, ..Fact::default() };
             match graph.node(value) {
                 Node::Var(_) if loop_variables.contains(&value) => fact.loop_variables.push(value),
                 Node::Var(_) | Node::Step => fact.is_private = true,
@@ -35,6 +41,7 @@ impl Facts {
             for operand in graph.node(value).operands().map(|operand| self.of(operand)) {
                 fact.depth = fact.depth.max(operand.depth + 1);
                 fact.is_private |= operand.is_private;
+                fact.varies_along_rows |= operand.varies_along_rows;
                 fact.loop_variables.extend(&operand.loop_variables);
             }
             fact.loop_variables.sort_unstable();
