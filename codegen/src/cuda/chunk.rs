@@ -108,8 +108,12 @@ impl Emitter<'_> {
             Sink::Store { values, .. } => values.clone(),
             Sink::Reduce { fold, .. } => {
                 let cone = graph.cone(fold.stepped.iter().copied());
-                let own = graph.dependents(&cone, |value| graph.node(value) == Node::Step || fold.burst.contains(&value));
-                own.iter().flat_map(|&value| graph.node(value).operands()).filter(|value| !own.contains(value)).collect()
+                let own =
+                    graph.dependents(&cone, |value| graph.node(value) == Node::Step || fold.burst.contains(&value));
+                own.iter()
+                    .flat_map(|&value| graph.node(value).operands())
+                    .filter(|value| !own.contains(value))
+                    .collect()
             }
             _ => sink.pixel_values(),
         };
@@ -140,11 +144,17 @@ impl Emitter<'_> {
                         Some(source) => chunk_name(source),
                         None => format!("pack<{}>(out{number})", view.ty.bytes()),
                     };
-                    let row = if self.graph.node(*row) == Node::Row { "row".to_owned() } else { self.compute(&[*row]).remove(0) };
+                    let row = if self.graph.node(*row) == Node::Row {
+                        "row".to_owned()
+                    } else {
+                        self.compute(&[*row]).remove(0)
+                    };
                     self.store(*view, &row, &pixels, site, staging);
                 }
                 // Its steps are the lanes of this chunk.
-                (Sink::Reduce { fold, .. }, Method::Total { .. } | Method::RowFold) if fold.is_positional(self.graph) => {
+                (Sink::Reduce { fold, .. }, Method::Total { .. } | Method::RowFold)
+                    if fold.is_positional(self.graph) =>
+                {
                     self.close_burst(number, "index");
                 }
                 (Sink::Find { .. }, _) => say!(self, "mark_bits(a.marks{number}, index, found{number});"),
@@ -172,7 +182,10 @@ impl Emitter<'_> {
 
     /// Folds a burst into the thread's state, and starts a new one.
     pub(super) fn close_burst(&mut self, number: usize, origin: &str) {
-        say!(self, "state{number} = Fold{number}::combine(state{number}, Fold{number}::promote(burst{number}, {origin}, 1));");
+        say!(
+            self,
+            "state{number} = Fold{number}::combine(state{number}, Fold{number}::promote(burst{number}, {origin}, 1));"
+        );
         say!(self, "burst{number} = Fold{number}::fresh();");
     }
 }
@@ -180,12 +193,14 @@ impl Emitter<'_> {
 /// The view whose chunk already holds exactly these values as scalars of type `ty`.
 pub(super) fn copied_view(graph: &Graph, values: &[Value], ty: Type) -> Option<View> {
     let source = |value: Value| match graph.node(value) {
-        Node::Convert(Conversion::As, inner) if graph.ty(value).is_int() && graph.range(inner).fits(graph.ty(value)) => graph.node(inner),
+        Node::Convert(Conversion::As, inner)
+            if graph.ty(value).is_int() && graph.range(inner).fits(graph.ty(value)) =>
+        {
+            graph.node(inner)
+        }
         node => node,
     };
     let Node::Load { view, .. } = source(values[0]) else { return None };
-    let is_in_place = |(&value, index): (&Value, u32)| {
-        matches!(source(value), Node::Load { view: from, channel, row, col } if from == view && channel == index && graph.is_here(row, col))
-    };
+    let is_in_place = |(&value, index): (&Value, u32)| matches!(source(value), Node::Load { view: from, channel, row, col } if from == view && channel == index && graph.is_here(row, col));
     (view.ty == ty && view.channels as usize == values.len() && values.iter().zip(0..).all(is_in_place)).then_some(view)
 }

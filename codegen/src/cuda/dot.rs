@@ -52,7 +52,9 @@ impl Sum {
                 (&element.chunk, &element.base) == (&first.chunk, &first.base) && element.offset < first.offset + reach
             };
             let (near, far) = rest.split_at(rest.iter().take_while(is_near).count());
-            let place = |(element, weight): &&(Element, i128)| (*weight as u64 & ((1 << bits) - 1)) << (bits * (element.offset - first.offset));
+            let place = |(element, weight): &&(Element, i128)| {
+                (*weight as u64 & ((1 << bits) - 1)) << (bits * (element.offset - first.offset))
+            };
             let weights: u64 = near.iter().map(place).sum();
             text = format!("{function}({}, {}, {weights:#x}, {text})", first.chunk, plus(&first.base, first.offset));
             (rest, calls) = (far, calls + 1);
@@ -74,14 +76,23 @@ impl Dots {
                 continue;
             }
             let constant = |value| graph.as_const(value).map(|bits| graph.ty(value).int_value(bits));
-            let of = |value| constant(value).map(|constant| Sum { constant, terms: Vec::new() }).or_else(|| sums.get(&value).cloned());
+            let of = |value| {
+                constant(value)
+                    .map(|constant| Sum { constant, terms: Vec::new() })
+                    .or_else(|| sums.get(&value).cloned())
+            };
             let sum = match node {
                 Node::Convert(Conversion::As, a) => of(a),
                 Node::Binary(BinaryOp::Add, a, b) => of(a).zip(of(b)).map(|(a, b)| a.plus(b)),
                 Node::Binary(BinaryOp::Sub, a, b) => of(a).zip(of(b)).map(|(a, b)| a.plus(b.scaled(-1))),
                 Node::Binary(BinaryOp::Mul, a, b) => of(a).zip(constant(b)).map(|(a, factor)| a.scaled(factor)),
-                Node::Binary(BinaryOp::Shl, a, b) => of(a).zip(constant(b)).map(|(a, count)| a.scaled(1 << (count as u32 % ty.bits()))),
-                _ => emitter.element(value).filter(|element| element.ty == Type::U8).map(|byte| Sum { constant: 0, terms: vec![(byte, 1)] }),
+                Node::Binary(BinaryOp::Shl, a, b) => {
+                    of(a).zip(constant(b)).map(|(a, count)| a.scaled(1 << (count as u32 % ty.bits())))
+                }
+                _ => emitter
+                    .element(value)
+                    .filter(|element| element.ty == Type::U8)
+                    .map(|byte| Sum { constant: 0, terms: vec![(byte, 1)] }),
             };
             if let Some(sum) = sum.filter(|sum| sum.terms.len() <= MAX_TERMS) {
                 dots.extend(sum.spell().filter(|_| matches!(node, Node::Binary(..))).map(|text| (value, text)));

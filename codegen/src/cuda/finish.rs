@@ -10,7 +10,9 @@ impl Emitter<'_> {
     /// The folds whose bursts run on from chunk to chunk.
     fn running_folds(&self) -> Vec<usize> {
         let runs = |(number, sink, method): (usize, &Sink, Method)| match (sink, method) {
-            (Sink::Reduce { fold, .. }, Method::Total { .. } | Method::RowFold) if !fold.is_positional(self.graph) => Some(number),
+            (Sink::Reduce { fold, .. }, Method::Total { .. } | Method::RowFold) if !fold.is_positional(self.graph) => {
+                Some(number)
+            }
             _ => None,
         };
         self.sinks().filter_map(runs).collect()
@@ -24,7 +26,10 @@ impl Emitter<'_> {
             }
             match (sink, method) {
                 (_, Method::Total { .. } | Method::RowFold) => {
-                    say!(self, "auto burst{number} = Fold{number}::fresh();\nauto state{number} = Fold{number}::identity();");
+                    say!(
+                        self,
+                        "auto burst{number} = Fold{number}::fresh();\nauto state{number} = Fold{number}::identity();"
+                    );
                 }
                 (Sink::Histogram { histogram, .. }, Method::BlockTable { table, copies }) => {
                     say!(self, "u32* table{number} = (u32*)(shared_memory() + {table});");
@@ -34,7 +39,10 @@ impl Emitter<'_> {
                 (Sink::Histogram { histogram, .. }, Method::WarpTable { table, cells }) => {
                     let counters = histogram.keys.next_multiple_of(4) * cells;
                     say!(self, "clear_table((u32*)(shared_memory() + {table}), blockDim.x / 32 * {counters});");
-                    say!(self, "u32* table{number} = (u32*)(shared_memory() + {table}) + threadIdx.x / 32 * {counters};");
+                    say!(
+                        self,
+                        "u32* table{number} = (u32*)(shared_memory() + {table}) + threadIdx.x / 32 * {counters};"
+                    );
                     has_tables = true;
                 }
                 (_, Method::Find) => self.helpers.extend([Helper::Fold, Helper::Find]),
@@ -62,7 +70,9 @@ impl Emitter<'_> {
     pub(super) fn finish_sinks(&mut self) {
         let uses = |wanted: fn(Method) -> bool| self.schedule.methods.iter().any(|&method| wanted(method));
         let by_last_block = uses(|method| matches!(method, Method::Total { .. } | Method::BlockTable { .. }));
-        let by_all = uses(|method| matches!(method, Method::ColumnFold | Method::GlobalTable | Method::WarpTable { .. } | Method::Find));
+        let by_all = uses(|method| {
+            matches!(method, Method::ColumnFold | Method::GlobalTable | Method::WarpTable { .. } | Method::Find)
+        });
         let has_rows = uses(|method| method == Method::RowFold);
         if by_last_block || by_all || has_rows {
             say!(self, "\nu8* staging = shared_memory() + {};", self.schedule.staging + 16);
@@ -98,7 +108,11 @@ impl Emitter<'_> {
             }
             let states = commas(members.iter().map(|number| format!("state{number}")));
             say!(self, "const auto partial{batch} = fold_block<Totals{batch}>({{{states}}}, staging);");
-            say!(self, "if (threadIdx.x == 0) ((Totals{batch}::State*)a.partials{})[blockIdx.x] = partial{batch};", members[0]);
+            say!(
+                self,
+                "if (threadIdx.x == 0) ((Totals{batch}::State*)a.partials{})[blockIdx.x] = partial{batch};",
+                members[0]
+            );
         }
     }
 
@@ -131,7 +145,7 @@ impl Emitter<'_> {
                     say!(
                         self,
                         "{condition}fold_cells<Fold{number}>(a.pieces{number}, {}, rows, cols, p.band, {width}, staging, \
-                         [&](const auto& state, u32 row, u32 col) {{\nFold{number}::finish(a, state, row, col);\n}});",
+                         [&](const Fold{number}::State& state, u32 row, u32 col) {{\nFold{number}::finish(a, state, row, col);\n}});",
                         self.arguments.tiling(slot)
                     );
                 }
@@ -153,7 +167,9 @@ impl Emitter<'_> {
         let Sink::Histogram { histogram, grouping, .. } = sink else { unreachable!("only a histogram has counts") };
         let cells = match *grouping {
             Grouping::Whole => "1".to_owned(),
-            Grouping::Rows(slot) | Grouping::Tiles(slot) => format!("{0}.grid_rows * {0}.grid_cols", self.arguments.tiling(slot)),
+            Grouping::Rows(slot) | Grouping::Tiles(slot) => {
+                format!("{0}.grid_rows * {0}.grid_cols", self.arguments.tiling(slot))
+            }
         };
         say!(
             self,

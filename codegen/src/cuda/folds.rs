@@ -52,8 +52,13 @@ impl Emitter<'_> {
             emitter.bind_parts(&fold.right, "right");
             emitter.return_struct(&fold.combined);
         });
-        let swapped = self.memory_order(&fold.left).into_iter().map(|part| format!("swap_lanes(state.part{part}, team, bit)"));
-        say!(self, "static HELPER State exchange(const State& state, u32 team, u32 bit) {{\nreturn {{{}}};\n}}", commas(swapped));
+        let swapped =
+            self.memory_order(&fold.left).into_iter().map(|part| format!("swap_lanes(state.part{part}, team, bit)"));
+        say!(
+            self,
+            "static HELPER State exchange(const State& state, u32 team, u32 bit) {{\nreturn {{{}}};\n}}",
+            commas(swapped)
+        );
 
         say!(self, "static HELPER void finish(const Arguments& a, const State& state, u32 row, u32 col) {{");
         let cell = match grouping {
@@ -76,8 +81,14 @@ impl Emitter<'_> {
 
     fn define_struct(&mut self, name: &str, constructor: &str, identity: &[Value]) {
         let order = self.memory_order(identity);
-        let parts: String = order.iter().map(|&part| format!("{} part{part}; ", register(self.graph.ty(identity[part])))).collect();
-        let constant = |&part: &usize| literal(self.graph.ty(identity[part]), self.graph.as_const(identity[part]).expect("an identity is constant"));
+        let parts: String =
+            order.iter().map(|&part| format!("{} part{part}; ", register(self.graph.ty(identity[part])))).collect();
+        let constant = |&part: &usize| {
+            literal(
+                self.graph.ty(identity[part]),
+                self.graph.as_const(identity[part]).expect("an identity is constant"),
+            )
+        };
         let constants = commas(order.iter().map(constant));
         say!(self, "struct {name} {{ {parts}}};\nstatic HELPER {name} {constructor}() {{ return {{{constants}}}; }}");
     }

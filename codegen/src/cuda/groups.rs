@@ -21,7 +21,10 @@ impl Emitter<'_> {
                 say!(self, "UNROLL\nfor (auto& burst : bursts{number}) burst = Fold{number}::fresh();");
             } else {
                 say!(self, "const u32 first_tile{number} = left / (u32){tiling}.cols;\nu32 tiles{number}[{lanes}];");
-                say!(self, "UNROLL\nfor (int x = 0; x < {lanes}; ++x) tiles{number}[x] = (col + x) / (u32){tiling}.cols - first_tile{number};");
+                say!(
+                    self,
+                    "UNROLL\nfor (int x = 0; x < {lanes}; ++x) tiles{number}[x] = (col + x) / (u32){tiling}.cols - first_tile{number};"
+                );
             }
         }
     }
@@ -32,20 +35,30 @@ impl Emitter<'_> {
             Grouping::Whole => ("0".into(), "0".into()),
             Grouping::Rows(_) => ("row".into(), "0".into()),
             Grouping::Tiles(slot) => {
-                let first = format!("tile_row{number}.index * {}.grid_cols + first_tile{number}", self.arguments.tiling(slot));
+                let first =
+                    format!("tile_row{number}.index * {}.grid_cols + first_tile{number}", self.arguments.tiling(slot));
                 (first, format!("tiles{number}[x]"))
             }
         }
     }
 
     /// Counts pixel `x` in a histogram.
-    pub(super) fn count_statement(&mut self, number: usize, keys: u32, grouping: Grouping, method: Method, key: &str) -> String {
+    pub(super) fn count_statement(
+        &mut self,
+        number: usize,
+        keys: u32,
+        grouping: Grouping,
+        method: Method,
+        key: &str,
+    ) -> String {
         let (first, own) = self.cells(number, grouping);
         let globally = format!("add_count{number}(a, {first} + {own}, {key}, 1);");
         match method {
             Method::BlockTable { copies, .. } => format!("count_key<{copies}>(table{number}, {key});"),
             Method::WarpTable { .. } => {
-                format!("if ({own} < (u32)a.tabled{number}) atomicAdd(table{number} + {own} * {keys} + {key}, 1u);\nelse {globally}")
+                format!(
+                    "if ({own} < (u32)a.tabled{number}) atomicAdd(table{number} + {own} * {keys} + {key}, 1u);\nelse {globally}"
+                )
             }
             _ => globally,
         }

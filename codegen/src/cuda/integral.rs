@@ -9,11 +9,15 @@ use crate::ir::Sink;
 
 impl Emitter<'_> {
     pub(super) fn integral(&mut self) {
-        let Sink::Integral { view, values } = &self.pass.sinks[0] else { unreachable!("an integral is alone in its pass") };
+        let Sink::Integral { view, values } = &self.pass.sinks[0] else {
+            unreachable!("an integral is alone in its pass")
+        };
         self.helpers.insert(Helper::Integral);
-        let (lanes, unroll, channels, views) = (self.schedule.lanes, self.schedule.unroll, view.channels, self.loaded_views());
+        let (lanes, unroll, channels, views) =
+            (self.schedule.lanes, self.schedule.unroll, view.channels, self.loaded_views());
         let ty = if view.ty.is_float() { view.ty } else { carrier(view.ty) };
-        let fetches: String = views.iter().map(|&view| format!("{} of{}; ", self.fetch_type(view, lanes), view.slot)).collect();
+        let fetches: String =
+            views.iter().map(|&view| format!("{} of{}; ", self.fetch_type(view, lanes), view.slot)).collect();
         say!(self, "using S = Sum<{ty}, {channels}>;\nstruct Fetched {{ {fetches}}};");
 
         say!(self, "auto fetch = [&](u32 row, u32 col) INLINED {{\nFetched fetched;");
@@ -23,7 +27,11 @@ impl Emitter<'_> {
         }
         say!(self, "return fetched;\n}};");
 
-        say!(self, "auto compute = [&](const Fetched& fetched, u32 row, u32 col, S(&pixels)[{lanes}]) INLINED {{\n{}", self.live_lanes());
+        say!(
+            self,
+            "auto compute = [&](const Fetched& fetched, u32 row, u32 col, S(&pixels)[{lanes}]) INLINED {{\n{}",
+            self.live_lanes()
+        );
         for &view in &views {
             say!(self, "const auto {} = fetched.of{}.get();", chunk_name(view), view.slot);
         }

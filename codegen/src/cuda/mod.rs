@@ -10,6 +10,7 @@ mod dot;
 mod finish;
 mod folds;
 mod groups;
+mod guarded;
 mod helpers;
 mod integral;
 mod params;
@@ -75,7 +76,8 @@ pub fn emit(pass: &Pass, schedule: &Schedule, suffix: &str) -> Kernel {
 /// Kernels and the helpers that they use, with no `#include`.
 pub fn translation_unit(kernels: &[&Kernel]) -> String {
     let helpers: BTreeSet<Helper> = kernels.iter().flat_map(|kernel| kernel.helpers.iter().copied()).collect();
-    let parts: Vec<&str> = helpers.iter().map(|helper| helper.text()).chain(kernels.iter().map(|kernel| &kernel.text[..])).collect();
+    let parts: Vec<&str> =
+        helpers.iter().map(|helper| helper.text()).chain(kernels.iter().map(|kernel| &kernel.text[..])).collect();
     parts.join("\n")
 }
 
@@ -112,14 +114,20 @@ struct Emitter<'a> {
 impl<'a> Emitter<'a> {
     /// Each sink with its number and its method.
     fn sinks(&self) -> impl Iterator<Item = (usize, &'a Sink, Method)> + use<'a> {
-        self.pass.sinks.iter().zip(&self.schedule.methods).enumerate().map(|(number, (sink, &method))| (number, sink, method))
+        self.pass
+            .sinks
+            .iter()
+            .zip(&self.schedule.methods)
+            .enumerate()
+            .map(|(number, (sink, &method))| (number, sink, method))
     }
 
     fn body(&mut self) {
         say!(self, "HELPER void run(const Params& p, const Arguments& a) {{");
         say!(self, "const u32 rows = p.rows, cols = p.cols;");
+        self.prefetch();
         self.begin_sinks();
-        say!(self, "");
+        say!(self, "await_earlier_kernel();\n");
         match &self.schedule.walk {
             Walk::Flat => self.flat_walk(),
             Walk::Rows => self.rows_walk(),
@@ -127,6 +135,7 @@ impl<'a> Emitter<'a> {
             Walk::Tiles(tiles) => self.tile_walk(tiles),
             Walk::Integral => self.integral(),
         }
+        say!(self, "admit_next_kernel();");
         self.finish_sinks();
         say!(self, "}}");
     }

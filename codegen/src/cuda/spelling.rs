@@ -66,7 +66,8 @@ fn wrapped(ty: Type, expression: String) -> String {
 fn clamped(from: Type, to: Type, range: Range, value: String) -> String {
     let (limits, wide) = (Range::of(to), register(from));
     let bound = |limit: i128| literal(wide, limit as u64 & wide.mask());
-    let raised = if range.min < limits.min { format!("greater<{wide}>({value}, {})", bound(limits.min)) } else { value };
+    let raised =
+        if range.min < limits.min { format!("greater<{wide}>({value}, {})", bound(limits.min)) } else { value };
     if range.max > limits.max { format!("lesser<{wide}>({raised}, {})", bound(limits.max)) } else { raised }
 }
 

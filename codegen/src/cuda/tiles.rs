@@ -29,11 +29,20 @@ impl Emitter<'_> {
         for stage in &tiles.stages {
             for (channel, plane) in stage.planes.iter().enumerate() {
                 let (ty, name) = (storage(plane.ty), plane_name(stage, channel));
-                say!(self, "const Plane<{ty}, {}, {}> {name}{{shared_memory() + {}}};", plane.pitch, stage.skew, plane.offset);
+                say!(
+                    self,
+                    "const Plane<{ty}, {}, {}> {name}{{shared_memory() + {}}};",
+                    plane.pitch,
+                    stage.skew,
+                    plane.offset
+                );
             }
         }
         let [height, width] = tiles.size;
-        say!(self, "for (Cursor tile(blockIdx.x, gridDim.x, p.across); tile.row * {height}ull < rows; tile.advance()) {{");
+        say!(
+            self,
+            "for (Cursor tile(blockIdx.x, gridDim.x, p.across); tile.row * {height}ull < rows; tile.advance()) {{"
+        );
         say!(self, "const i64 tile_top = tile.row * {height}ll, tile_left = tile.at * {width}ll;");
         for stage in &tiles.stages {
             self.stage(tiles, stage);
@@ -67,7 +76,11 @@ impl Emitter<'_> {
 
     fn store_planes(&mut self, stage: &Stage) {
         let Patch { values, lanes, .. } = &stage.patch;
-        let copied: Vec<_> = values.iter().zip(&stage.planes).map(|(&value, plane)| copied_view(self.graph, &[value], plane.ty)).collect();
+        let copied: Vec<_> = values
+            .iter()
+            .zip(&stage.planes)
+            .map(|(&value, plane)| copied_view(self.graph, &[value], plane.ty))
+            .collect();
         let computed: Vec<usize> = (0..values.len()).filter(|&channel| copied[channel].is_none()).collect();
         if !computed.is_empty() {
             for &channel in &computed {
@@ -104,7 +117,9 @@ impl Emitter<'_> {
             for channel in 0..stage.planes.len() {
                 let plane = plane_name(stage, channel);
                 let value = match edge {
-                    Edge::Constant(outside) => to_bits(emitter.graph.ty(outside[channel]), &emitter.compute(&[outside[channel]])[0]),
+                    Edge::Constant(outside) => {
+                        to_bits(emitter.graph.ty(outside[channel]), &emitter.compute(&[outside[channel]])[0])
+                    }
                     _ => format!("{plane}(from_row, from_col)"),
                 };
                 say!(emitter, "{plane}(row, col) = {value};");
@@ -163,7 +178,13 @@ impl Emitter<'_> {
     fn patch(&mut self, tiles: &Tiles, patch: &Patch, before: [u32; 2], row: impl FnOnce(&mut Self)) {
         for &view in &patch.views {
             say!(self, "{} fetch{}[{}];", self.fetch_type(view, patch.lanes), view.slot, patch.rows);
-            say!(self, "issue_rows<{}>(fetch{}, {}, patch_top, patch_left);", view.pixel_bytes(), view.slot, self.arguments.image(view));
+            say!(
+                self,
+                "issue_rows<{}>(fetch{}, {}, patch_top, patch_left);",
+                view.pixel_bytes(),
+                view.slot,
+                self.arguments.image(view)
+            );
         }
         self.scope.windows.clear();
         for window in patch.windows.iter().rev() {
@@ -180,10 +201,15 @@ impl Emitter<'_> {
         for y in 0..patch.rows as usize {
             let mut calls = String::new();
             // One row of each window at a time, so that a row that only feeds the next is dropped at once.
-            let most = patch.windows.iter().zip(&next).map(|(window, next)| window.last_rows[y] - next + 1).max().unwrap_or(0);
+            let most =
+                patch.windows.iter().zip(&next).map(|(window, next)| window.last_rows[y] - next + 1).max().unwrap_or(0);
             for still_to_come in (0..most).rev() {
                 for (window, next) in patch.windows.iter().zip(&mut next).rev() {
-                    let held_back = if patch.windows.iter().all(|other| other.frame.log2[0] == window.frame.log2[0]) { still_to_come } else { 0 };
+                    let held_back = if patch.windows.iter().all(|other| other.frame.log2[0] == window.frame.log2[0]) {
+                        still_to_come
+                    } else {
+                        0
+                    };
                     while *next <= window.last_rows[y] - held_back {
                         calls += &format!("window{}({next}), ", window.field.index());
                         *next += 1;
@@ -208,7 +234,11 @@ impl Emitter<'_> {
             let name = format!("window{number}_{channel}");
             say!(self, "Chunk<{bytes}> {name}[{}];", bottom - top + 1);
             let (row, col) = (plus(&format!("{} + y", moving[0]), fixed[0]), plus(&moving[1], first));
-            loads += &format!("{name}[{}] = load<{bytes}, {width}>({}.at({row}, {col}));\n", plus("y", -top), plane_name(stage, channel));
+            loads += &format!(
+                "{name}[{}] = load<{bytes}, {width}>({}.at({row}, {col}));\n",
+                plus("y", -top),
+                plane_name(stage, channel)
+            );
             let array = WindowArray { name, origin: [top, first - fixed[1]], packed: Some(plane.ty) };
             self.scope.windows.insert((window.field, channel as u32), array);
         }
@@ -221,7 +251,9 @@ impl Emitter<'_> {
         for (channel, &value) in values.iter().enumerate() {
             let name = format!("window{number}_{channel}");
             say!(self, "{} {name}[{}][{}];", register(self.graph.ty(value)), bottom - top + 1, right - left + 1);
-            self.scope.windows.insert((window.field, channel as u32), WindowArray { name, origin: [top, left], packed: None });
+            self.scope
+                .windows
+                .insert((window.field, channel as u32), WindowArray { name, origin: [top, left], packed: None });
         }
         let [row, col] = in_frame(window.frame, ["patch_top", "patch_left"]);
         say!(self, "auto window{number} = [&](int y) INLINED {{\nconst u32 row = {row} + y, col = {col};");

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Emitter;
 use super::code::{plus, say};
 use super::dot::Dots;
+use super::guarded::Guarded;
 use super::helpers::Helper;
 use super::spelling::{self, Overflow, from_bits, literal, register, storage};
 use crate::ir::{Axis, BinaryOp, FieldId, Node, Offset, Scale, Type, Value, View};
@@ -65,14 +66,19 @@ impl Emitter<'_> {
 
     /// Binds the node of a kind, if the graph has it among `values`.
     pub(super) fn bind_leaf(&mut self, values: &[Value], leaf: Node, name: &str) {
-        if let Some(value) = self.graph.cone(values.iter().copied()).into_iter().find(|&value| self.graph.node(value) == leaf) {
+        if let Some(value) =
+            self.graph.cone(values.iter().copied()).into_iter().find(|&value| self.graph.node(value) == leaf)
+        {
             self.bind(value, name.to_owned());
         }
     }
 
     /// Computes whatever `roots` need that has no name yet, and gives their names.
     pub(super) fn compute(&mut self, roots: &[Value]) -> Vec<String> {
-        let dots = Dots::find(self, &self.graph.cone_until(roots.iter().copied(), |value| self.scope.names.contains_key(&value)));
+        let dots = Dots::find(
+            self,
+            &self.graph.cone_until(roots.iter().copied(), |value| self.scope.names.contains_key(&value)),
+        );
         let (mut needed, mut stack) = (FxHashSet::default(), roots.to_vec());
         while let Some(value) = stack.pop() {
             if self.scope.names.contains_key(&value) || !needed.insert(value) {
@@ -81,7 +87,10 @@ impl Emitter<'_> {
             match self.graph.node(value) {
                 _ if dots.covers(value) || self.tested_element(value).is_some() || self.element(value).is_some() => {}
                 Node::Repeat { count, init, .. } => stack.extend([count, init]),
-                node => stack.extend(node.operands()),
+                node => match Guarded::find(self.graph, value) {
+                    Some(guarded) => stack.extend(guarded.operands()),
+                    None => stack.extend(node.operands()),
+                },
             }
         }
         let mut needed: Vec<Value> = needed.into_iter().collect();
@@ -124,9 +133,16 @@ impl Emitter<'_> {
             return from_bits(ty, &format!("element<{}>({chunk}, {})", storage(packed), plus(&base, offset)));
         }
         let names = &self.scope.names;
+        if let Some(Guarded { function, condition, old, term }) = Guarded::find(graph, value) {
+            let term = term.map_or_else(|| literal(ty, 1), |term| format!("({ty}){}", names[&term]));
+            return format!("{function}({}, {}, {term})", names[&condition], names[&old]);
+        }
         match graph.node(value) {
             Node::Row => "row".into(),
             Node::Col => "col + x".into(),
+            Node::Param(slot) if ty.is_int() && ty.bytes() < 4 => {
+                format!("({})opaque(({ty}){})", register(ty), self.arguments.word(slot))
+            }
             Node::Param(slot) => from_bits(ty, &format!("({}){}", storage(ty), self.arguments.word(slot))),
             Node::Lookup { table, index } => {
                 let entry = format!("{}[lesser({}, {}u)]", self.arguments.table(table), names[&index], table.len - 1);
@@ -135,7 +151,8 @@ impl Emitter<'_> {
             Node::Load { view, channel, row, col } => {
                 let (image, read_only) = (self.arguments.image(view), self.is_read_only(view));
                 let (row, col, bytes) = (&names[&row], &names[&col], view.pixel_bytes());
-                let address = plus(&format!("{image}.nearest({row}, {col}, {bytes})"), i64::from(channel) * ty.bytes() as i64);
+                let address =
+                    plus(&format!("{image}.nearest({row}, {col}, {bytes})"), i64::from(channel) * ty.bytes() as i64);
                 from_bits(ty, &format!("read<{}, {read_only}>({address})", storage(ty)))
             }
             Node::Tap { field, channel, offset } => {
@@ -181,7 +198,12 @@ impl Emitter<'_> {
             Node::Tap { field, channel, offset } => {
                 let array = &self.scope.windows[&(field, channel)];
                 let [(row, down), (base, offset)] = tap_index(offset, array.origin);
-                array.packed.map(|ty| Element { chunk: format!("{}[{}]", array.name, plus(&row, down)), base, offset, ty })
+                array.packed.map(|ty| Element {
+                    chunk: format!("{}[{}]", array.name, plus(&row, down)),
+                    base,
+                    offset,
+                    ty,
+                })
             }
             _ => None,
         }

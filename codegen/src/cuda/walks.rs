@@ -7,14 +7,31 @@ use super::helpers::Helper;
 use super::values::chunk_name;
 use crate::ir::View;
 use crate::plan::Walk;
+use crate::plan::tuning::PREFETCH_BYTES;
 
 impl Emitter<'_> {
     pub(super) fn loaded_views(&self) -> Vec<View> {
         self.schedule.survey.operands.iter().filter(|operand| operand.loaded).map(|operand| operand.view).collect()
     }
 
+    /// Keeps memory busy while the kernel before this one finishes.
+    pub(super) fn prefetch(&mut self) {
+        let views = self.loaded_views();
+        let pixel_bytes: u32 = views.iter().map(|view| view.pixel_bytes() as u32).sum();
+        for view in views.into_iter().filter(|_| PREFETCH_BYTES > 0) {
+            let bytes = view.pixel_bytes() as u32;
+            say!(
+                self,
+                "prefetch_top({}, {bytes}, {});",
+                self.arguments.image(view),
+                PREFETCH_BYTES / pixel_bytes * bytes
+            );
+        }
+    }
+
     fn name_thread(&mut self) {
-        let warp = if self.schedule.persistent { "spread_warp()" } else { "(blockIdx.x * blockDim.x + threadIdx.x) / 32" };
+        let warp =
+            if self.schedule.persistent { "spread_warp()" } else { "(blockIdx.x * blockDim.x + threadIdx.x) / 32" };
         say!(self, "const u32 thread = {warp} * 32 + threadIdx.x % 32, threads = gridDim.x * blockDim.x;");
     }
 
@@ -47,7 +64,12 @@ impl Emitter<'_> {
     fn single_pixel(&mut self) {
         for view in self.loaded_views() {
             let (bytes, unit, read_only) = (view.pixel_bytes(), view.ty.bytes(), self.is_read_only(view));
-            say!(self, "const auto {} = load<{bytes}, {unit}, {read_only}>({});", chunk_name(view), self.address(view, "row", "col"));
+            say!(
+                self,
+                "const auto {} = load<{bytes}, {unit}, {read_only}>({});",
+                chunk_name(view),
+                self.address(view, "row", "col")
+            );
         }
         self.make_room(1);
         self.chunk(Site::Single);
@@ -66,7 +88,10 @@ impl Emitter<'_> {
         say!(self, "}}\n}}");
 
         say!(self, "// The rest goes to the threads that have had the least to do.\n_Pragma(\"unroll 1\")");
-        say!(self, "for (u64 index = p.across * {span} + (threads - 1 - thread); index < p.rows * p.cols; index += threads) {{");
+        say!(
+            self,
+            "for (u64 index = p.across * {span} + (threads - 1 - thread); index < p.rows * p.cols; index += threads) {{"
+        );
         self.single_pixel();
         say!(self, "}}");
     }
@@ -74,7 +99,10 @@ impl Emitter<'_> {
     pub(super) fn rows_walk(&mut self) {
         let (lanes, unroll, guard) = (self.schedule.lanes, self.schedule.unroll, self.schedule.guard());
         self.name_thread();
-        say!(self, "auto start_of = [&](u32 row) {{ return {guard} + ((u32)p.first + row * (u32)p.drift) % {lanes}; }};");
+        say!(
+            self,
+            "auto start_of = [&](u32 row) {{ return {guard} + ((u32)p.first + row * (u32)p.drift) % {lanes}; }};"
+        );
         say!(self, "if (p.across) for (Cursor next(thread, threads, p.across); next.row < rows;) {{");
         say!(self, "u32 row_of[{unroll}], col_of[{unroll}];");
         let place = format!(
@@ -82,7 +110,10 @@ impl Emitter<'_> {
             row_of[u] = next.row, col_of[u] = col, next.advance();"
         );
         self.fetch_unrolled(&place, Self::issue_at);
-        say!(self, "const u32 row = row_of[u], col = col_of[u];\nif (u > 0 && row >= rows) break;\nconst u64 index = row * p.cols + col;");
+        say!(
+            self,
+            "const u32 row = row_of[u], col = col_of[u];\nif (u > 0 && row >= rows) break;\nconst u64 index = row * p.cols + col;"
+        );
         self.take_fetched();
         self.chunk(Site::Whole);
         say!(self, "}}\n}}");
@@ -109,12 +140,16 @@ impl Emitter<'_> {
                 const u32 band = item.row, top = band * (u32)p.band, bottom = lesser(top + (u32)p.band, rows);
                 const u32 panel = item.at, left = panel * (u32)p.width;"
         );
-        let issue = |emitter: &mut Self, view: View, fetch: &str| emitter.issue_near_edge(view, fetch, "near_row", "near_col");
+        let issue =
+            |emitter: &mut Self, view: View, fetch: &str| emitter.issue_near_edge(view, fetch, "near_row", "near_col");
         if matches!(self.schedule.walk, Walk::Along) {
             let place = format!("const u32 col = base + (u * team + member) * {lanes};");
             say!(self, "const u32 row = top, right = lesser(left + p.width, p.cols);");
             say!(self, "for (u32 base = left; base < right; base += team * {}) {{", lanes * unroll);
-            self.fetch_unrolled(&format!("{place}\nconst u32 near_row = row, near_col = lesser(col, last_chunk);"), issue);
+            self.fetch_unrolled(
+                &format!("{place}\nconst u32 near_row = row, near_col = lesser(col, last_chunk);"),
+                issue,
+            );
             say!(self, "{place}\n{}", self.live_lanes());
             self.chunk_in_panel(Self::take_fetched);
             say!(self, "}}\n}}");
@@ -123,7 +158,10 @@ impl Emitter<'_> {
             say!(self, "const u32 col = left + member * {lanes};\n{}", self.live_lanes());
             self.open_panel();
             say!(self, "for (u32 base = top; base < bottom; base += {unroll}) {{");
-            self.fetch_unrolled("const u32 near_row = lesser(base + u, bottom - 1), near_col = lesser(col, last_chunk);", issue);
+            self.fetch_unrolled(
+                "const u32 near_row = lesser(base + u, bottom - 1), near_col = lesser(col, last_chunk);",
+                issue,
+            );
             say!(self, "const u32 row = base + u;\nif (u > 0 && row >= bottom) break;");
             self.chunk_in_panel(Self::take_fetched);
             self.close_row();

@@ -88,12 +88,20 @@ impl Launch {
                 Method::Store { .. } | Method::Total { .. } | Method::BlockTable { .. } => false,
                 _ => true,
             };
-            if let (Sink::Histogram { histogram, grouping, .. }, Method::GlobalTable | Method::WarpTable { .. }) = (sink, method) {
-                busy = busy.max(grouping.cells(pass.shape, arguments).count().saturating_mul(arguments[histogram.bins as usize]));
+            if let (Sink::Histogram { histogram, grouping, .. }, Method::GlobalTable | Method::WarpTable { .. }) =
+                (sink, method)
+            {
+                busy = busy.max(
+                    grouping.cells(pass.shape, arguments).count().saturating_mul(arguments[histogram.bins as usize]),
+                );
             }
         }
         // Warps are spread over the blocks, so a few blocks too many use more of the GPU.
-        let spread = if schedule.persistent && !matches!(schedule.walk, Walk::Tiles(_)) { threads.min(SMALL_THREADS.into()) } else { threads };
+        let spread = if schedule.persistent && !matches!(schedule.walk, Walk::Tiles(_)) {
+            threads.min(SMALL_THREADS.into())
+        } else {
+            threads
+        };
         launch.blocks = if busy <= threads { 1 } else { busy.div_ceil(spread).min(most_blocks) as u32 };
         (launch.zeroed_bytes, launch.plain_bytes) = launch.lay_out(pass, schedule, arguments, None, &mut |_| {});
         launch
@@ -110,7 +118,8 @@ impl Launch {
                 (self.across * 32).max(rows * cols % span)
             }
             Walk::Rows => {
-                let (phase, guard) = (Phase::new(&schedule.survey, arguments, schedule.lanes), u64::from(schedule.guard()));
+                let (phase, guard) =
+                    (Phase::new(&schedule.survey, arguments, schedule.lanes), u64::from(schedule.guard()));
                 self.phase = Phase { first: phase.first.wrapping_sub(guard) % lanes, ..phase };
                 let latest_start = guard + if phase.drift == 0 { self.phase.first } else { lanes - 1 };
                 self.across = cols.saturating_sub(latest_start + guard) / lanes;
@@ -150,14 +159,30 @@ impl Launch {
     }
 
     /// Gives the words of the kernel's parameters, up to its arguments.
-    pub fn pack(&self, pass: &Pass, schedule: &Schedule, arguments: &[u64], at: Addresses<'_>, put: &mut dyn FnMut(u64)) {
+    pub fn pack(
+        &self,
+        pass: &Pass,
+        schedule: &Schedule,
+        arguments: &[u64],
+        at: Addresses<'_>,
+        put: &mut dyn FnMut(u64),
+    ) {
         let Launch { size, across, phase, team, band, width, .. } = *self;
-        [at.zeroed, size.0, size.1, across, phase.first, phase.drift, team, band, width].into_iter().for_each(&mut *put);
+        [at.zeroed, size.0, size.1, across, phase.first, phase.drift, team, band, width]
+            .into_iter()
+            .for_each(&mut *put);
         self.lay_out(pass, schedule, arguments, Some(at), put);
     }
 
     /// Gives each sink its scratch and `put`s its [`sink_words`]. Returns the bytes of each kind of scratch.
-    fn lay_out(&self, pass: &Pass, schedule: &Schedule, arguments: &[u64], at: Option<Addresses<'_>>, put: &mut dyn FnMut(u64)) -> (u64, u64) {
+    fn lay_out(
+        &self,
+        pass: &Pass,
+        schedule: &Schedule,
+        arguments: &[u64],
+        at: Option<Addresses<'_>>,
+        put: &mut dyn FnMut(u64),
+    ) -> (u64, u64) {
         let mut zeroed = Scratch { base: at.map_or(0, |at| at.zeroed), used: GRAIN };
         let mut plain = Scratch { base: at.map_or(0, |at| at.plain), used: 0 };
         let ((rows, cols), blocks) = (self.size, u64::from(self.blocks));
@@ -172,10 +197,13 @@ impl Launch {
                     continue;
                 }
                 // The first of a batch holds the partials of all.
-                (_, Method::Total { .. }) => put(plain.take(blocks, state_bytes(pass, sink).max(MAX_TOTALS_BYTES).into())),
+                (_, Method::Total { .. }) => {
+                    put(plain.take(blocks, state_bytes(pass, sink).max(MAX_TOTALS_BYTES).into()))
+                }
                 (Sink::Reduce { .. }, _) => {
                     let width = if method == Method::RowFold { self.width } else { schedule.lanes.into() };
-                    let (down, pitch) = (rows.div_ceil(self.band) + cells.grid.0, cols.div_ceil(width) + cells.grid.1 - 1);
+                    let (down, pitch) =
+                        (rows.div_ceil(self.band) + cells.grid.0, cols.div_ceil(width) + cells.grid.1 - 1);
                     let needed = if method == Method::RowFold && self.across == 1 { 0 } else { down * pitch };
                     put(plain.take(needed, state_bytes(pass, sink).into()));
                     put(pitch);

@@ -49,7 +49,13 @@ impl Layout {
             let chunk = if survey.kind == Kind::Stencil { 0 } else { bytes * u64::from(lanes) };
             let (found, best) = (alignment(first | between_rows | chunk), alignment(chunk));
             // Three classes are enough: the best, whole words, and none.
-            let class = if found == best { best } else if found >= 4 { 4 } else { 1 };
+            let class = if found == best {
+                best
+            } else if found >= 4 {
+                4
+            } else {
+                1
+            };
             layout.alignments |= u128::from(class.ilog2()) << (4 * index);
         }
         layout
@@ -76,12 +82,14 @@ pub(super) struct Phase {
 impl Phase {
     /// Follows the destination, whose misaligned accesses cost the most, or else the widest source.
     pub fn new(survey: &Survey, arguments: &[u64], lanes: u32) -> Phase {
-        let Some(anchor) = survey.operands.iter().rev().max_by_key(|operand| (operand.stored, operand.pixel_bytes())) else {
+        let Some(anchor) = survey.operands.iter().rev().max_by_key(|operand| (operand.stored, operand.pixel_bytes()))
+        else {
             return Phase::default();
         };
         let bytes = u64::from(anchor.pixel_bytes());
         let wanted = alignment(bytes * u64::from(lanes));
-        let pixels_to_align = |offset: u64| (0..lanes.into()).find(|pixels| alignment(offset + pixels * bytes) >= wanted);
+        let pixels_to_align =
+            |offset: u64| (0..lanes.into()).find(|pixels| alignment(offset + pixels * bytes) >= wanted);
         Phase {
             first: pixels_to_align(anchor.view.address(arguments)).unwrap_or(0),
             drift: pixels_to_align(anchor.view.pitch(arguments)).filter(|_| !anchor.displaced).unwrap_or(0),

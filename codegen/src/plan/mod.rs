@@ -19,8 +19,8 @@ pub(crate) use launch::{WALK_WORDS, sink_words};
 pub use layout::Layout;
 pub use schedule::Schedule;
 pub(crate) use schedule::{Method, Walk};
-pub use survey::Survey;
 pub(crate) use survey::Operand;
+pub use survey::Survey;
 
 /// What the planner needs to know of a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

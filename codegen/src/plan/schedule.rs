@@ -28,17 +28,27 @@ pub(crate) enum Walk {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Method {
     /// A store, whose chunks may be exchanged across the warp first.
-    Store { staging: Option<u32> },
+    Store {
+        staging: Option<u32>,
+    },
     /// A whole-image fold; those of one `batch` cross the block together.
-    Total { batch: usize },
+    Total {
+        batch: usize,
+    },
     /// A fold of each row.
     RowFold,
     /// A fold of each tile, with a burst for each lane.
     ColumnFold,
     /// A whole-image histogram in shared memory.
-    BlockTable { table: u32, copies: u32 },
+    BlockTable {
+        table: u32,
+        copies: u32,
+    },
     /// A grouped histogram: each warp counts the first `cells` that it covers in a table of its own.
-    WarpTable { table: u32, cells: u32 },
+    WarpTable {
+        table: u32,
+        cells: u32,
+    },
     /// A histogram that counts straight into global memory.
     GlobalTable,
     Find,
@@ -124,7 +134,9 @@ impl Schedule {
     /// The blocks that should fit on a multiprocessor, which bounds each thread's registers.
     pub(crate) fn min_blocks(&self) -> u32 {
         match self.walk {
-            Walk::Tiles(_) => (TILE_THREADS / self.threads).min(self.chip.shared_bytes / self.shared_bytes.max(1)).clamp(1, 8),
+            Walk::Tiles(_) => {
+                (TILE_THREADS / self.threads).min(self.chip.shared_bytes / self.shared_bytes.max(1)).clamp(1, 8)
+            }
             _ => 1,
         }
     }
@@ -188,7 +200,11 @@ impl Schedule {
             // Several blocks of a stencil share a multiprocessor, and its shared memory.
             let for_copies = HISTOGRAM_COPY_BYTES * self.threads / PERSISTENT_THREADS;
             let copies = 1 << (share.min(for_copies) / bytes).clamp(1, 32).ilog2();
-            return if bytes <= share { Method::BlockTable { table: shared.take(bytes * copies), copies } } else { Method::GlobalTable };
+            return if bytes <= share {
+                Method::BlockTable { table: shared.take(bytes * copies), copies }
+            } else {
+                Method::GlobalTable
+            };
         }
         let (warps, wanted) = (self.threads / 32, if matches!(grouping, Grouping::Rows(_)) { 1 } else { 4 });
         match (WARP_TABLE_COUNTERS / keys).min(share / warps / bytes).min(wanted) {
@@ -220,9 +236,18 @@ fn unroll(survey: &Survey, walk: &Walk, lanes: u32) -> u32 {
 }
 
 /// As many as leave each thread the registers that it is likely to need.
-fn threads(pass: &Pass, survey: &Survey, pixels_in_flight: u32, lanes: u32, persistent: bool, wanted: Option<u32>) -> u32 {
+fn threads(
+    pass: &Pass,
+    survey: &Survey,
+    pixels_in_flight: u32,
+    lanes: u32,
+    persistent: bool,
+    wanted: Option<u32>,
+) -> u32 {
     let state = |sink: &Sink| match sink {
-        Sink::Reduce { fold, grouping: Grouping::Tiles(_), .. } => words(&pass.graph, &fold.burst) * lanes + words(&pass.graph, &fold.left),
+        Sink::Reduce { fold, grouping: Grouping::Tiles(_), .. } => {
+            words(&pass.graph, &fold.burst) * lanes + words(&pass.graph, &fold.left)
+        }
         Sink::Reduce { fold, .. } => words(&pass.graph, &fold.burst) + words(&pass.graph, &fold.left),
         Sink::Store { view, .. } => view.pixel_bytes() as u32 * lanes / 4,
         Sink::Integral { values, .. } => words(&pass.graph, values) * (4 * lanes + 8),
@@ -241,9 +266,19 @@ impl fmt::Display for Schedule {
             Walk::Rows => f.write_str("row by row")?,
             Walk::Along => f.write_str("teams along rows")?,
             Walk::Down => f.write_str("teams down columns")?,
-            Walk::Tiles(tiles) => write!(f, "{}x{} tiles with {} fields in shared memory", tiles.size[0], tiles.size[1], tiles.stages.len())?,
+            Walk::Tiles(tiles) => write!(
+                f,
+                "{}x{} tiles with {} fields in shared memory",
+                tiles.size[0],
+                tiles.size[1],
+                tiles.stages.len()
+            )?,
             Walk::Integral => f.write_str("sums of tiles, scans, tiles again")?,
         }
-        write!(f, "; {} threads a block, {} pixels a thread, {} B of shared memory", self.threads, self.lanes, self.shared_bytes)
+        write!(
+            f,
+            "; {} threads a block, {} pixels a thread, {} B of shared memory",
+            self.threads, self.lanes, self.shared_bytes
+        )
     }
 }

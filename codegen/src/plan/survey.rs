@@ -85,7 +85,13 @@ impl Survey {
         };
         let work = work(graph, &cone);
         let lanes = if resamples { gathering_lanes(&operands) } else { streaming_lanes(&operands, work) };
-        Survey { needs_coordinates: needs_coordinates(pass, &cone), kind, work, lanes: lanes.min(column_lanes(pass)), operands }
+        Survey {
+            needs_coordinates: needs_coordinates(pass, &cone),
+            kind,
+            work,
+            lanes: lanes.min(column_lanes(pass)),
+            operands,
+        }
     }
 }
 
@@ -154,7 +160,9 @@ pub(crate) fn streaming_lanes(operands: &[Operand], work: u32) -> u32 {
     lanes = operands.iter().filter(|operand| operand.stored).map(filling).fold(lanes, u32::min);
     let widest = operands.iter().map(|operand| operand.pixel_bytes()).max().unwrap_or(0);
     let all: u32 = operands.iter().map(|operand| operand.pixel_bytes()).sum();
-    while lanes > 1 && (lanes * widest > MAX_OPERAND_BYTES || lanes * all > MAX_CHUNK_BYTES || lanes * work > MAX_UNROLLED_NODES) {
+    while lanes > 1
+        && (lanes * widest > MAX_OPERAND_BYTES || lanes * all > MAX_CHUNK_BYTES || lanes * work > MAX_UNROLLED_NODES)
+    {
         lanes /= 2;
     }
     lanes

@@ -79,7 +79,13 @@ pub(crate) struct Window {
 impl Tiles {
     /// The largest tile that leaves room for several blocks on a multiprocessor.
     pub fn new(pass: &Pass, survey: &Survey, threads: u32) -> Tiles {
-        let planner = Planner { pass, survey, reaches: pass.reaches(), in_registers: register_fields(pass), threads: threads.min(2 * SMALL_THREADS) };
+        let planner = Planner {
+            pass,
+            survey,
+            reaches: pass.reaches(),
+            in_registers: register_fields(pass),
+            threads: threads.min(2 * SMALL_THREADS),
+        };
         let transposes = planner.reaches.iter().any(|reach| reach.frame.transposed);
         let sizes: &[[u32; 2]] = if transposes { &SQUARE_TILES } else { &TILES };
         // A grouped reduction needs each row of the tile in one team.
@@ -105,7 +111,8 @@ fn is_grouped(pass: &Pass) -> bool {
 
 /// The taps of some values, each once for all channels.
 fn taps(graph: &Graph, values: &[Value]) -> Vec<(FieldId, Offset)> {
-    let tap = |value| if let Node::Tap { field, offset, .. } = graph.node(value) { Some((field, offset)) } else { None };
+    let tap =
+        |value| if let Node::Tap { field, offset, .. } = graph.node(value) { Some((field, offset)) } else { None };
     let mut taps: Vec<_> = graph.cone(values.iter().copied()).into_iter().filter_map(tap).collect();
     taps.sort_unstable();
     taps.dedup();
@@ -119,11 +126,13 @@ fn register_fields(pass: &Pass) -> Vec<bool> {
         let cone = graph.cone(values.iter().copied());
         !cone.iter().any(|&value| matches!(graph.node(value), Node::Load { .. }))
     };
-    let mut chosen: Vec<bool> = graph.fields().map(|(_, field)| field.edge == Edge::Unbounded && only_filters(&field.values)).collect();
+    let mut chosen: Vec<bool> =
+        graph.fields().map(|(_, field)| field.edge == Edge::Unbounded && only_filters(&field.values)).collect();
     for value in pass.live() {
         if let Node::Tap { field, offset, .. } = graph.node(value) {
             let [rows, cols] = offset.axes;
-            chosen[field.index()] &= !offset.transposed && cols.shift == 0 && rows.shift.unsigned_abs() <= MAX_REGISTER_HALO;
+            chosen[field.index()] &=
+                !offset.transposed && cols.shift == 0 && rows.shift.unsigned_abs() <= MAX_REGISTER_HALO;
         }
     }
     chosen
@@ -151,7 +160,8 @@ impl Planner<'_> {
         let stored: Vec<Operand> = self.survey.operands.iter().copied().filter(|operand| operand.stored).collect();
         let values = self.pass.pixel_values();
         let lanes = self.lanes(&values, stored).min(column_lanes(self.pass));
-        let root = self.patch(values, size, lanes, |rows| (1 << rows.ilog2()).min(if is_grouped(self.pass) { 4 } else { rows }));
+        let root = self
+            .patch(values, size, lanes, |rows| (1 << rows.ilog2()).min(if is_grouped(self.pass) { 4 } else { rows }));
         touch(&mut touched, &root, [0, 0], size);
 
         let (mut stages, mut bytes) = (Vec::new(), 0);
@@ -211,7 +221,8 @@ impl Planner<'_> {
         let views = direct_views(graph, &graph.cone(values.iter().copied()));
         let loaded: u32 = views.iter().map(|view| view.pixel_bytes() as u32 * lanes).sum();
         let fits = |&rows: &u32| {
-            rows * loaded <= 2 * BYTES_IN_FLIGHT && self.work(&values, &self.windows(&values, rows, lanes), rows * lanes) <= MAX_PATCH_NODES
+            rows * loaded <= 2 * BYTES_IN_FLIGHT
+                && self.work(&values, &self.windows(&values, rows, lanes), rows * lanes) <= MAX_PATCH_NODES
         };
         let most = (2..=MAX_PATCH_ROWS).take_while(fits).last().unwrap_or(1);
         let columns = size[1].div_ceil(lanes);
@@ -251,7 +262,9 @@ impl Planner<'_> {
                         window.bounds = union(window.bounds, bounds);
                         window.last_rows.iter_mut().zip(last_rows).for_each(|(row, other)| *row = other.max(*row));
                     }
-                    None => windows.push(Window { field, in_registers, frame: frame.through(offset), bounds, last_rows }),
+                    None => {
+                        windows.push(Window { field, in_registers, frame: frame.through(offset), bounds, last_rows })
+                    }
                 }
             }
             // The latest field has had all its readers. Those in registers go on to read others.

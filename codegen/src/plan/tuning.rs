@@ -13,6 +13,8 @@ pub const MAX_REPEATED_NODES: usize = 1024;
 
 /// The bytes that a thread loads before it uses the first: enough to hide the latency of memory.
 pub const BYTES_IN_FLIGHT: u32 = 64;
+/// The input that a kernel prefetches while the one before it finishes.
+pub const PREFETCH_BYTES: u32 = 4 << 20;
 /// The most chunks whose loads are issued together.
 pub const MAX_UNROLL: u32 = 4;
 /// The same along the rows of a reduction for each row, which may have fewer rows than the GPU has warps.

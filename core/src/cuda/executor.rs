@@ -11,10 +11,10 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{Function, Gpu, KernelSource, Queue, Stream};
+use crate::Result;
 use crate::device::{Receipt, views_of_intermediates};
 use crate::pointer::Tape;
 use crate::stats::Counters;
-use crate::Result;
 
 /// Results up to this many words are written straight to mapped host memory, which saves a copy. Longer ones are
 /// scattered, and cross the bus faster as one.
@@ -63,11 +63,15 @@ impl Kernels {
             return Ok(Arc::clone(kernel));
         }
         let properties = gpu.properties();
-        let chip = Chip { multiprocessors: properties.multiprocessors, shared_bytes: properties.shared_bytes_per_block };
+        let chip =
+            Chip { multiprocessors: properties.multiprocessors, shared_bytes: properties.shared_bytes_per_block };
         let schedule = Schedule::new(pass, &self.survey, layout, chip);
         let emitted = emit(pass, &schedule, "");
         let (name, text) = (&emitted.name, &translation_unit(&[&emitted]));
-        let function = gpu.load(&KernelSource { name, text, threads: schedule.threads, shared_bytes: schedule.shared_bytes }, counters)?;
+        let function = gpu.load(
+            &KernelSource { name, text, threads: schedule.threads, shared_bytes: schedule.shared_bytes },
+            counters,
+        )?;
         let loaded = Kernel { schedule, function, arguments: emitted.arguments, staged: emitted.staged };
         Ok(Arc::clone(kernel.insert(Arc::new(loaded))))
     }

@@ -14,6 +14,9 @@ const ADD: KernelSource<'static> = KernelSource {
         __device__ unsigned char* shared_memory() { extern __shared__ __align__(16) unsigned char all[]; return all; }
         #endif
         extern "C" __global__ void __launch_bounds__(64, 1) add(const __grid_constant__ Params p) {
+            #if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 900
+            asm volatile("griddepcontrol.wait;" ::: "memory");
+            #endif
             unsigned long long* last = (unsigned long long*)(shared_memory() + 50000) - 1;
             if (threadIdx.x == 0) *last = p.add;
             __syncthreads();

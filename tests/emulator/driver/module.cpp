@@ -94,6 +94,28 @@ EXPORT Status cuLaunchKernel(Module* function, unsigned gx, unsigned gy, unsigne
     return launch(function, {gx, gy, gz}, {bx, by, bz}, shared_bytes, stream, parameters);
 }
 
+struct LaunchAttribute {
+    int id;
+    alignas(8) int value[16];
+};
+
+struct LaunchConfig {
+    Dim3 grid, block;
+    unsigned shared_bytes;
+    Stream* stream;
+    LaunchAttribute* attributes;
+    unsigned attribute_count;
+};
+
+EXPORT Status cuLaunchKernelEx(const LaunchConfig* config, Module* function, void** parameters, void**) {
+    ENTER();
+    constexpr int COOPERATIVE = 2;
+    bool all_fit = config->grid.x <= MULTIPROCESSORS * occupancy(config->block.x, config->shared_bytes);
+    for (unsigned i = 0; i < config->attribute_count; ++i)
+        if (config->attributes[i].id == COOPERATIVE && !all_fit) return COOPERATIVE_LAUNCH_TOO_LARGE;
+    return launch(function, config->grid, config->block, config->shared_bytes, config->stream, parameters);
+}
+
 EXPORT Status cuLaunchCooperativeKernel(Module* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                                         unsigned by, unsigned bz, unsigned shared_bytes, Stream* stream,
                                         void** parameters) {

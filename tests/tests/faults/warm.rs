@@ -11,7 +11,7 @@ fn a_warm_run_is_one_launch_and_one_wait() {
         let device = Device::best()?.new_stream()?;
         let image = work::image(&Device::best()?)?;
         let mut copy = device.zeros(image.size())?;
-        let calls = || [c"calls", c"cuLaunchKernel", c"cuStreamSynchronize"].map(driver::count);
+        let calls = || [c"calls", c"cuLaunchKernelEx", c"cuStreamSynchronize"].map(driver::count);
         let mut cost = [0; 3];
         for _ in 0..2 {
             let before = calls();

@@ -3,6 +3,17 @@
 // Neighbouring warps are in different blocks, so that a last, partial round is spread over the whole GPU.
 HELPER u32 spread_warp() { return threadIdx.x / 32 * gridDim.x + blockIdx.x; }
 
+// Starts to bring up to `bytes` of an image into the cache, unless most of them would lie between its rows.
+HELPER void prefetch_top(const Image& image, u32 pixel_bytes, u32 bytes) {
+    constexpr u32 PIECE = 2048;
+    const u64 row_bytes = image.cols * pixel_bytes;
+    if (threadIdx.x % 32 || image.pitch > row_bytes + row_bytes / 8) return;
+    const u32 skipped = (0 - (u32)(u64)image.data) % 16, length = lesser((image.rows - 1) * image.pitch + row_bytes, (u64)bytes);
+    _Pragma("unroll 1")
+    for (u32 piece = (blockIdx.x * blockDim.x + threadIdx.x) / 32; piece < (length - lesser(length, skipped)) / PIECE; piece += gridDim.x * blockDim.x / 32)
+        prefetch(image.data + skipped + piece * PIECE, PIECE);
+}
+
 // A position in rows of `width` items that moves by a fixed stride, and divides only once.
 struct Cursor {
     u32 row, at, width, rows_a_step, rest_a_step;

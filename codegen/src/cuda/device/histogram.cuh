@@ -5,7 +5,9 @@ HELPER void clear_table(u32* table, u32 counters) {
 }
 
 // With 32 copies, each lane has a bank to itself.
-template <int Copies> HELPER void count_key(u32* table, u32 key) { atomicAdd(table + threadIdx.x % Copies + key * Copies, 1u); }
+template <int Copies> HELPER void count_key(u32* table, u32 key) {
+    atomicAdd((u32*)((u8*)table + (key * (4 * Copies) + opaque(threadIdx.x % Copies * 4))), 1u);
+}
 
 // Calls `add(key, count)` for each key that the block has counted.
 template <int Copies, class Add> HELPER void drain_table(const u32* table, u32 keys, Add add) {

@@ -9,22 +9,18 @@ template <class T, int Channels> struct Sum {
         for (int c = 0; c < Channels; ++c) channel[c] += other.channel[c];
     }
 
-    template <class Move> HELPER Sum moved(Move move) const {
-        Sum sum;
-        UNROLL
-        for (int c = 0; c < Channels; ++c) sum.channel[c] = move(channel[c]);
-        return sum;
-    }
 };
 
-template <class S> HELPER S from_lane(const S& sum, u32 lane) {
-    return sum.moved([&](auto value) INLINED { return __shfl_sync(WHOLE_WARP, value, lane); });
+template <class T, int Channels> HELPER Sum<T, Channels> from_lane(Sum<T, Channels> sum, u32 lane) {
+    UNROLL
+    for (T& value : sum.channel) value = __shfl_sync(WHOLE_WARP, value, lane);
+    return sum;
 }
 
 // The sum over the lanes before this one.
 template <class S> HELPER S before_lane(S sum) {
     const u32 lane = threadIdx.x % 32;
-    auto up = [&](u32 step) INLINED { return sum.moved([&](auto value) INLINED { return __shfl_up_sync(WHOLE_WARP, value, step); }); };
+    auto up = [&](u32 step) INLINED { return from_lane(sum, lane - step); };
     UNROLL
     for (u32 step = 1; step < 32; step *= 2) {
         const S earlier = up(step);
@@ -63,6 +59,22 @@ template <class S> HELPER void scan_lines(S* sums, u64 lines, u32 length) {
     }
 }
 
+template <class S, int Lanes, int Unroll, class Fetcher, class Compute, class Use>
+HELPER void each_row(u32 top, u32 rows, u32 col, Fetcher fetch, Compute compute, Use use) {
+    _Pragma("unroll 1")
+    for (u32 y = 0; y < 32 && top + y < rows; y += Unroll) {
+        decltype(fetch(0, 0)) fetched[Unroll];
+        UNROLL
+        for (int u = 0; u < Unroll; ++u) fetched[u] = fetch(top + y + u, col);
+        UNROLL
+        for (int u = 0; u < Unroll; ++u) {
+            S pixels[Lanes];
+            compute(fetched[u], top + y + u, col, pixels);
+            use(y + u, pixels);
+        }
+    }
+}
+
 // `fetch(row, col)` starts a chunk's loads, `compute(fetched, row, col, pixels)` evaluates it, with zeros outside
 // the image, and `write(row, col, pixels)` stores it.
 template <class S, int Lanes, int Unroll, class Fetcher, class Compute, class Write>
@@ -74,31 +86,16 @@ HELPER void integrate(u32 rows, u32 cols, u8* scratch, Meeting* meeting, Fetcher
     S* of_tiles = of_rows + (u64)panels * rows;    // [panel][band]
     S* corners = of_tiles + (u64)panels * bands;   // [band][panel]
 
-    auto each_row = [&](u32 top, u32 col, auto use) INLINED {
-        _Pragma("unroll 1")
-        for (u32 y = 0; y < 32 && top + y < rows; y += Unroll) {
-            decltype(fetch(0, 0)) fetched[Unroll];
-            UNROLL
-            for (int u = 0; u < Unroll; ++u) fetched[u] = fetch(top + y + u, col);
-            UNROLL
-            for (int u = 0; u < Unroll; ++u) {
-                S pixels[Lanes];
-                compute(fetched[u], top + y + u, col, pixels);
-                use(y + u, pixels);
-            }
-        }
-    };
-
     for (Cursor tile(spread_warp(), warps, panels); tile.row < bands; tile.advance()) {
         const u32 top = tile.row * 32, col = (tile.at * 32 + lane) * Lanes;
         S columns[Lanes] = {}, own_row = {};
-        each_row(top, col, [&](u32 y, S(&pixels)[Lanes]) INLINED {
+        each_row<S, Lanes, Unroll>(top, rows, col, fetch, compute, [&](u32 y, S(&pixels)[Lanes]) INLINED {
             S across = {};
             UNROLL
             for (int x = 0; x < Lanes; ++x) columns[x] += pixels[x], across += pixels[x];
             UNROLL
             for (u32 bit = 16; bit > 0; bit /= 2)
-                across += across.moved([&](auto value) INLINED { return __shfl_xor_sync(WHOLE_WARP, value, bit); });
+                across += from_lane(across, lane ^ bit);
             if (lane == y) own_row = across;
         });
         UNROLL
@@ -133,7 +130,7 @@ HELPER void integrate(u32 rows, u32 cols, u8* scratch, Meeting* meeting, Fetcher
         S beside = top + lane < rows ? of_rows[(u64)tile.at * rows + top + lane] : S{};
         beside += before_lane(beside);
         beside += corners[(u64)tile.row * panels + tile.at];
-        each_row(top, col, [&](u32 y, S(&pixels)[Lanes]) INLINED {
+        each_row<S, Lanes, Unroll>(top, rows, col, fetch, compute, [&](u32 y, S(&pixels)[Lanes]) INLINED {
             S across = {};
             UNROLL
             for (int x = 0; x < Lanes; ++x) columns[x] += pixels[x], across += columns[x], pixels[x] = across;

@@ -11,6 +11,37 @@ HELPER void pause() { __nanosleep(20); }
 // Orders this thread's accesses, and those that a barrier has ordered before it, for the whole GPU.
 HELPER void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
+// From sm_90 on, a kernel may start once the one before it in the stream admits it. Until it has awaited that one's
+// end, it may do nothing with global memory but prefetch it.
+#if __CUDA_ARCH__ >= 900
+HELPER void admit_next_kernel() { asm volatile("griddepcontrol.launch_dependents;"); }
+HELPER void await_earlier_kernel() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+// Into the L2 cache. The address and the length are multiples of 16.
+HELPER void prefetch(const u8* from, u32 bytes) { asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes)); }
+#else
+HELPER void admit_next_kernel() {}
+HELPER void await_earlier_kernel() {}
+HELPER void prefetch(const u8*, u32) {}
+#endif
+
+// Hides how a value was made, where the optimiser would otherwise make it again at each use.
+HELPER u32 opaque(u32 value) {
+    asm("" : "+r"(value));
+    return value;
+}
+
+#define GUARDED(name, T, instruction)                                                                              \
+    HELPER T name(bool condition, T old, T term) {                                                                 \
+        asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p " instruction " %0, %0, %2; }" : "+r"(old) : "r"((u32)condition), "r"(term)); \
+        return old;                                                                                                \
+    }
+GUARDED(add_if, u32, "add.u32")
+GUARDED(add_if, i32, "add.s32")
+GUARDED(min_if, u32, "min.u32")
+GUARDED(min_if, i32, "min.s32")
+GUARDED(max_if, u32, "max.u32")
+GUARDED(max_if, i32, "max.s32")
+
 HELPER f32 f16_to_f32(u32 bits) {
     f32 value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((u16)bits));

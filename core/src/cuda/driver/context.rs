@@ -33,6 +33,8 @@ pub(in crate::cuda) struct Context {
     raw: sys::CUcontext,
     pub(super) device: sys::CUdevice,
     ordinal: usize,
+    /// A kernel may start before the one ahead of it has ended. Graphs can capture that from CUDA 12.3 on.
+    pub(super) overlaps_launches: bool,
     /// The first sticky error.
     lost: OnceLock<String>,
     /// The streams whose handles the user has: only those can be captured into a graph.
@@ -66,7 +68,10 @@ impl Context {
                 error_name(status)
             )));
         }
-        Ok(Arc::new(Context { raw, device, ordinal, lost: OnceLock::new(), exposed: Mutex::default() }))
+        let (lost, exposed) = Default::default();
+        let mut context = Context { raw, device, ordinal, overlaps_launches: false, lost, exposed };
+        context.overlaps_launches = driver.version >= (12, 3) && context.properties()?.major >= 9;
+        Ok(Arc::new(context))
     }
 
     pub(in crate::cuda) fn ordinal(&self) -> usize {

@@ -9,7 +9,8 @@ use std::{
     },
 };
 
-use cudarc::driver::sys::{self, CUfunction_attribute};
+use cudarc::driver::sys::{self, CUfunction_attribute, CUlaunchAttributeID as Attribute};
+use smallvec::SmallVec;
 
 use super::{Context, Pool, RawStream};
 use crate::Result;
@@ -85,6 +86,7 @@ impl Kernel {
     /// # Safety
     ///
     /// The kernel has one parameter, no longer than `params`, and is sound to run with those bytes on this grid.
+    /// From `sm_90` on, it executes `griddepcontrol.wait` before it touches global memory.
     pub(in crate::cuda) unsafe fn launch(
         &self,
         stream: &RawStream,
@@ -95,21 +97,37 @@ impl Kernel {
         // An empty struct still has one byte for the driver to read.
         let params = if params.is_empty() { &[0] } else { params };
         let mut list = [params.as_ptr().cast_mut().cast::<c_void>()];
-        let Kernel { function, threads, shared_bytes: shared, .. } = *self;
-        let (stream, list) = (stream.raw, list.as_mut_ptr());
+        let wanted = [
+            (Attribute::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, cooperative),
+            (
+                Attribute::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                self.context.overlaps_launches && !cooperative,
+            ),
+        ];
+        let mut attributes: SmallVec<[_; 2]> =
+            wanted.into_iter().filter(|entry| entry.1).map(|entry| switch(entry.0)).collect();
+        let config = sys::CUlaunchConfig {
+            gridDimX: blocks,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: self.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: self.shared_bytes,
+            hStream: stream.raw,
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: attributes.len() as u32,
+        };
         // SAFETY: the handles are live, the driver copies the parameter during the call, and the caller vouches for it.
-        unsafe {
-            if cooperative {
-                call!(
-                    self.context,
-                    cuLaunchCooperativeKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, list)
-                )
-            } else {
-                let extra = ptr::null_mut();
-                call!(self.context, cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, list, extra))
-            }
-        }
+        unsafe { call!(self.context, cuLaunchKernelEx(&config, self.function, list.as_mut_ptr(), ptr::null_mut())) }
     }
+}
+
+/// A launch attribute whose value is one flag, turned on.
+fn switch(id: Attribute) -> sys::CUlaunchAttribute {
+    let mut value = sys::CUlaunchAttributeValue { pad: [0; 64] };
+    value.cooperative = 1;
+    sys::CUlaunchAttribute { id, pad: [0; 4], value }
 }
 
 impl Drop for Kernel {
