@@ -7,7 +7,7 @@ use gridfuse::{Result, prelude::*};
 pub const BINS: usize = 64;
 
 /// `u8` or `u16`.
-pub trait Sample: Scalar<With<bool> = bool> + Into<u16> {
+pub trait Sample: ColourChannel + Scalar<With<bool> = bool> + Into<u16> {
     const BLACK: Self;
     const WHITE: Self;
 }
@@ -62,7 +62,7 @@ fn is_visible<T: Sample>(photo: &Mat<[T; 4]>) -> Expr<impl PtrTraits<Value = boo
 }
 
 fn luma_of<T: Sample>(photo: &Mat<[T; 4]>) -> Expr<impl PtrTraits<Value = T>> {
-    rgb_to_gray(merge([0, 1, 2].map(|channel| photo.channel(channel))))
+    rgb_to_gray(photo)
 }
 
 /// Whether any colour is at an end of its range.

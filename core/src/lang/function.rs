@@ -42,8 +42,8 @@ pub fn call<F: Function, T: Structured, A: Operands>(operands: A) -> Expr<Call<F
     per_pixel(operation, 0, (Traceable::NEW, operands))
 }
 
-/// The IR of `F` over some scalars. Its [`Traceable`] must be on the tape.
-pub(super) fn inline<F: Function, T: Structured>(graph: &mut Graph, inputs: &[Value]) -> Bundle {
+/// The IR of `F` over some scalars. Its [`Traceable`] must be on the tape, unless `F` is this crate's own.
+pub(crate) fn inline<F: Function, T: Structured>(graph: &mut Graph, inputs: &[Value]) -> Bundle {
     traced::<F, T>()
         .as_ref()
         .expect("a function that cannot be traced is refused before lowering")

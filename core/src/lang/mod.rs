@@ -18,6 +18,7 @@ mod syntax;
 mod trace;
 
 use expansion::*;
+pub(crate) use function::inline;
 pub use laws::{check_laws, check_laws_on};
 pub use reduction::GpuReduce;
 

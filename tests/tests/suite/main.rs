@@ -13,6 +13,7 @@ mod limits;
 mod memory;
 mod nvrtc;
 mod opencv;
+mod opencv_colour;
 mod policy;
 mod random;
 mod reductions;
