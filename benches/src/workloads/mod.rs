@@ -40,6 +40,7 @@ pub static WORKLOADS: &[Workload] = &[
     per_pixel("l2_diff_f32", reductions::l2_diff_f32, 8.0, 0.0),
     per_pixel("motion", motion::motion, 4.0, 1.0),
     per_pixel("motion_roi", motion::motion_roi, 4.0, 1.0),
+    per_pixel("motion_user", motion::motion_user, 4.0, 1.0),
     per_pixel("row_sum_f32", reductions::row_sum_f32, 4.0, 0.0),
     per_pixel("col_sum_f32", reductions::col_sum_f32, 4.0, 0.0),
 ];

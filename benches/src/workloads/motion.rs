@@ -25,6 +25,33 @@ pub fn motion_roi(trial: &mut Trial) -> Result<()> {
     run(trial, parent, windows, built_in)
 }
 
+/// The gray step and the count are a user's own.
+pub fn motion_user(trial: &mut Trial) -> Result<()> {
+    let window = Window { at: Point::default(), size: trial.size };
+    run(trial, trial.size, [window; 3], user_written)
+}
+
+#[gpu_fn]
+fn luma([r, g, b]: [u8; 3]) -> u8 {
+    ((9798 * r as u32 + 19235 * g as u32 + 3735 * b as u32 + 16384) >> 15) as u8
+}
+
+#[derive(Clone, Copy, GpuValue)]
+struct Count(u64);
+
+#[gpu_reduce]
+impl Count {
+    fn identity() -> Self {
+        Count(0)
+    }
+    fn step(self, hot: bool) -> Self {
+        Count(self.0 + hot as u64)
+    }
+    fn combine(self, other: Self) -> Self {
+        Count(self.0 + other.0)
+    }
+}
+
 /// The images of one call.
 struct Operands<'a> {
     frame: View<'a, [u8; 3]>,
@@ -40,38 +67,35 @@ struct Stages {
     hot: Mat<bool>,
 }
 
-fn built_in(queue: &mut Queue, form: Form, operands: Operands, stages: &mut Stages) -> Result<()> {
-    let Operands { frame, background, moved, count, bins } = operands;
-    if form == Form::Fused {
-        let diff = absdiff(rgb_to_gray(frame), background);
-        let hot = transform(diff, gt(THRESHOLD));
-        let sinks = (
-            store(select(hot, 255u8, 0), moved),
-            count_non_zero(hot).write_to(count),
-            histogram(diff, Bins::each(256)).write_to(bins),
-            min_max_loc(diff),
-        );
-        return queue.fetch(sinks, |(.., extrema)| extrema);
-    }
-    queue.submit(store(rgb_to_gray(frame), &mut stages.gray))?;
-    unfused_from_gray(queue, background, moved, bins, stages)?;
-    queue.submit(count_non_zero(&stages.hot).write_to(count))
+/// Defines one call of the pipeline. It is a macro since the two steps give types that have no name.
+macro_rules! pipeline {
+    ($name:ident, $gray:path, $count:path) => {
+        fn $name(queue: &mut Queue, form: Form, operands: Operands, stages: &mut Stages) -> Result<()> {
+            let Operands { frame, background, moved, count, bins } = operands;
+            if form == Form::Fused {
+                let diff = absdiff($gray(frame), background);
+                let hot = transform(diff, gt(THRESHOLD));
+                let sinks = (
+                    store(select(hot, 255u8, 0), moved),
+                    $count(hot).write_to(count),
+                    histogram(diff, Bins::each(256)).write_to(bins),
+                    min_max_loc(diff),
+                );
+                return queue.fetch(sinks, |(.., extrema)| extrema);
+            }
+            let Stages { gray, diff, hot } = stages;
+            queue.submit(store($gray(frame), &mut *gray))?;
+            queue.submit(store(absdiff(&*gray, background), &mut *diff))?;
+            queue.submit(store(transform(&*diff, gt(THRESHOLD)), &mut *hot))?;
+            queue.submit(store(select(&*hot, 255u8, 0), moved))?;
+            queue.submit($count(&*hot).write_to(count))?;
+            queue.submit(histogram(&*diff, Bins::each(256)).write_to(bins))?;
+            queue.fetch(min_max_loc(&*diff), |extrema| extrema)
+        }
+    };
 }
-
-/// All of the unfused form between the gray step and the count.
-fn unfused_from_gray(
-    queue: &mut Queue,
-    background: View<u8>,
-    moved: ViewMut<u8>,
-    bins: &mut Mat<u32>,
-    Stages { gray, diff, hot }: &mut Stages,
-) -> Result<()> {
-    queue.submit(store(absdiff(&*gray, background), &mut *diff))?;
-    queue.submit(store(transform(&*diff, gt(THRESHOLD)), &mut *hot))?;
-    queue.submit(store(select(&*hot, 255u8, 0), moved))?;
-    queue.submit(histogram(&*diff, Bins::each(256)).write_to(bins))?;
-    queue.fetch(min_max_loc(&*diff), |extrema| extrema)
-}
+pipeline!(built_in, rgb_to_gray, count_non_zero);
+pipeline!(user_written, luma, Count::reduce);
 
 /// The part of an image that an operand is.
 #[derive(Clone, Copy)]

@@ -32,3 +32,13 @@ fn every_workload_is_one_launch_that_moves_no_more_than_its_floor() -> Result<()
     }
     Ok(())
 }
+
+#[test]
+fn a_users_gray_and_count_give_the_kernel_of_the_built_in_ones() -> Result<()> {
+    let source = |name| -> Result<String> {
+        let workload = WORKLOADS.iter().find(|workload| workload.name == name).context(name)?;
+        Ok(trial::plans(workload, UHD, Form::Fused)?[0].cuda_source().to_owned())
+    };
+    assert_eq!(source("motion_user")?, source("motion")?);
+    Ok(())
+}

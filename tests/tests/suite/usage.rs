@@ -130,3 +130,58 @@ fn sizes_must_agree() -> Result<()> {
     assert!(message.contains("2x3") && message.contains("3x2"), "{message}");
     Ok(())
 }
+
+// A `#[gpu_fn]` takes a pointer or a plain value for each parameter and gives a pointer.
+// `name::host` runs the body as plain Rust.
+#[gpu_fn]
+fn boost(px: [u8; 3], gain: f32) -> u8 {
+    let mut brightest = 0;
+    for c in 0..3 {
+        if px[c] > brightest {
+            brightest = px[c];
+        }
+    }
+    (brightest as f32 * gain) as u8
+}
+
+// The short form of a reduction: an associative, commutative function and its identity.
+#[gpu_reduce(identity = 0)]
+fn any_bits(a: u8, b: u8) -> u8 {
+    a | b
+}
+
+#[derive(Clone, Copy, GpuValue)]
+struct Centroid {
+    mass: u64,
+    moment: u64,
+}
+
+// The long form. `Centroid::reduce` takes an operand for each parameter of `step`.
+#[gpu_reduce]
+impl Centroid {
+    fn identity() -> Self {
+        Self { mass: 0, moment: 0 }
+    }
+    fn step(self, weight: u8, col: u32) -> Self {
+        Self { mass: self.mass + weight as u64, moment: self.moment + weight as u64 * col as u64 }
+    }
+    fn combine(self, other: Self) -> Self {
+        Self { mass: self.mass + other.mass, moment: self.moment + other.moment }
+    }
+    /// Optional, and runs on the host: any Rust will do.
+    fn finish(self) -> Option<f64> {
+        (self.mass > 0).then(|| self.moment as f64 / self.mass as f64)
+    }
+}
+
+#[test]
+fn user_functions_and_reductions_fuse_with_the_built_in_ones() -> Result<()> {
+    let dev = Device::best()?;
+    let src = row(&dev, &[[1u8, 0, 0], [0, 0, 0], [0, 3, 2]])?;
+    let bright = boost(&src, 2.0);
+    let sinks = (any_bits(bright), Centroid::reduce(bright, col_index()), sum(bright));
+    assert_eq!(explain(&sinks)?.launches(), 1);
+    assert_eq!(dev.run(sinks)?, (6, Some(1.5), 8));
+    assert_eq!(boost::host([9, 200, 1], 2.0), 255);
+    Ok(())
+}
