@@ -55,6 +55,23 @@ pub fn image_by_bands<T: Pixel>(found: &Mat<T>, expected: impl Fn(Range<usize>) 
     })
 }
 
+/// Compares every pixel of `found` with `expected(row, col)`, give or take `tolerance`.
+pub fn image_within(found: &Mat<f32>, tolerance: f64, expected: impl Fn(usize, usize) -> f64 + Sync) -> Result<()> {
+    let cols = found.size().cols;
+    found.to_vec()?.into_par_iter().enumerate().try_for_each(|(i, found)| {
+        let (row, col) = (i / cols, i % cols);
+        let expected = expected(row, col);
+        let is_close = (f64::from(found) - expected).abs() <= tolerance;
+        ensure!(is_close, "wrong pixel at ({row}, {col}): {found}, expected {expected}");
+        Ok(())
+    })
+}
+
+/// Adds up the `N` sums that `sums` makes of each band of rows.
+pub fn totals_by_bands<const N: usize>(size: Size, sums: impl Fn(Range<usize>) -> [f64; N] + Sync) -> [f64; N] {
+    bands(size.rows).map(&sums).reduce(|| [0.0; N], |a, b| std::array::from_fn(|i| a[i] + b[i]))
+}
+
 pub fn total<T: Sum + Send>(size: Size, term: impl Fn(usize, usize) -> T + Sync) -> T {
     (0..size.rows).into_par_iter().map(|row| (0..size.cols).map(|col| term(row, col)).sum::<T>()).sum()
 }

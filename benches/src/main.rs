@@ -3,6 +3,7 @@
 //! Prints `workload<TAB>size<TAB>peer<TAB>microseconds`, the lines that `peers/score` reads. All else
 //! is on lines that start with `#`.
 
+mod band;
 mod check;
 mod data;
 mod floor;

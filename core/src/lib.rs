@@ -41,8 +41,10 @@ mod memory;
 mod pointer;
 mod policy;
 mod reduce;
+mod sampling;
 mod sink;
 mod stats;
+mod stencil;
 mod value;
 
 pub use error::{Error, Result};
@@ -69,7 +71,9 @@ pub mod prelude {
         Bins, Extrema, Grid, MeanStdDev, Metric, Norm, Reduce, arg_max, arg_min, count_non_zero, distance, histogram,
         max_val, mean, mean_std_dev, min_max, min_max_loc, min_val, norm, sum,
     };
-    pub use crate::sink::{Found, Job, Sink, find_non_zero, split, store, store_planar, update, update_with};
+    pub use crate::sampling::*;
+    pub use crate::sink::{Found, Job, Sink, find_non_zero, integral, split, store, store_planar, update, update_with};
     pub use crate::stats::Stats;
+    pub use crate::stencil::*;
     pub use crate::value::{GpuValue, MaskValue, Pixel, Scalar};
 }

@@ -1,8 +1,11 @@
 //! The workloads, each written with the public API alone and checked against plain Rust.
 
+mod batch;
 mod channels;
 mod motion;
 mod reductions;
+mod ssim;
+mod stencils;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +24,8 @@ pub struct Workload {
 enum Shape {
     /// Runs at any size, and moves this many bytes for each pixel of it.
     PerPixel { read: f64, written: f64 },
+    /// Runs at one size, under a label of its own.
+    Fixed { size: Size, label: &'static str, traffic: fn() -> Traffic },
 }
 
 const fn per_pixel(name: &'static str, run: fn(&mut Trial) -> Result<()>, read: f64, written: f64) -> Workload {
@@ -43,6 +48,18 @@ pub static WORKLOADS: &[Workload] = &[
     per_pixel("motion_user", motion::motion_user, 4.0, 1.0),
     per_pixel("row_sum_f32", reductions::row_sum_f32, 4.0, 0.0),
     per_pixel("col_sum_f32", reductions::col_sum_f32, 4.0, 0.0),
+    per_pixel("transpose_u8", stencils::transpose_u8, 1.0, 1.0),
+    per_pixel("integral_u8", stencils::integral_u8, 1.0, 4.0),
+    per_pixel("pyr_down_u8", stencils::pyr_down_u8, 1.0, 0.25),
+    per_pixel("sharpness", stencils::sharpness, 3.0, 0.0),
+    per_pixel("edges", stencils::edges, 1.0, 1.0),
+    per_pixel("ssim", ssim::ssim, 2.0, 0.0),
+    per_pixel("blur5", stencils::blur5, 1.0, 1.0),
+    Workload {
+        name: "crops",
+        run: batch::crops_to_tensor,
+        shape: Shape::Fixed { size: batch::FRAME, label: "64x224x224", traffic: batch::traffic },
+    },
 ];
 
 impl Workload {
@@ -50,6 +67,7 @@ impl Workload {
     pub fn sizes(&self, asked: &[Size]) -> Vec<Size> {
         match self.shape {
             Shape::PerPixel { .. } => asked.to_vec(),
+            Shape::Fixed { size, .. } => vec![size],
         }
     }
 
@@ -57,6 +75,7 @@ impl Workload {
     pub fn label(&self, size: Size) -> String {
         match self.shape {
             Shape::PerPixel { .. } => format!("{}x{}", size.cols, size.rows),
+            Shape::Fixed { label, .. } => label.into(),
         }
     }
 
@@ -64,6 +83,7 @@ impl Workload {
         let bytes = |each: f64| (each * (size.rows * size.cols) as f64) as usize;
         match self.shape {
             Shape::PerPixel { read, written } => Traffic { read: bytes(read), written: bytes(written) },
+            Shape::Fixed { traffic, .. } => traffic(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod collections;
 mod find;
+mod integral;
 pub(crate) mod job;
 pub(crate) mod mask;
 mod results;
@@ -9,6 +10,7 @@ pub(crate) mod store;
 mod update;
 
 pub use find::{Found, find_non_zero};
+pub use integral::integral;
 pub use job::Job;
 pub use results::Results;
 pub(crate) use results::try_collect;

@@ -1,0 +1,20 @@
+//! Operations that read their source at computed coordinates.
+
+mod area;
+pub(crate) mod blend;
+mod boxes;
+mod interpolate;
+mod moves;
+mod ratio;
+mod remap;
+mod resize;
+pub(crate) mod source;
+mod warp;
+
+pub use boxes::crop_boxes;
+pub use interpolate::Inter;
+pub use moves::{Flip, crop, flip, pad, transpose};
+pub use remap::remap;
+pub use resize::{crops, resize};
+pub use source::Border;
+pub use warp::{Warp, warp};
