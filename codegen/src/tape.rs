@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::ir::{Bundle, Fold, Graph, Grouping, Histogram, Shape, Slot, Type, Value, View};
+use crate::ir::{Bundle, Fold, Graph, Grouping, Histogram, KnownNorm, Shape, Slot, Type, Value, View};
 
 /// An expression on the tape.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -89,6 +89,31 @@ pub enum Action {
         value: Ref,
         view: View,
     },
+    /// The sink's shape is queries by train rows. `metric` is bound to no operands: it gets a pixel of each side,
+    /// and its fold finishes with one scalar, the distance.
+    Match {
+        sides: [Descriptors; 2],
+        metric: Applied<Reducer>,
+        norm: Option<KnownNorm>,
+        keep: Keep,
+    },
+}
+
+/// An expression with a descriptor in each row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Descriptors {
+    pub value: Ref,
+    pub shape: Shape,
+}
+
+/// See [`Goal`](crate::ir::Goal).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Keep {
+    Nearest { k: Slot },
+    Within { radius: Slot, limit: Slot },
+    Matrix(View),
 }
 
 /// One sink.
@@ -160,7 +185,12 @@ impl Tape {
     /// Builds an operation's IR, given that of the expressions before it.
     pub(crate) fn call<R>(&self, applied: Applied<R>, graph: &mut Graph, bundles: &[Bundle]) -> R {
         let operands: Vec<_> = self.words(applied.operands).iter().map(|&index| &bundles[index as usize][..]).collect();
-        (applied.lower.0)(graph, Call { operands: &operands, words: self.words(applied.words) })
+        self.call_on(applied, graph, &operands)
+    }
+
+    /// The same over other operands than its own.
+    pub(crate) fn call_on<R>(&self, applied: Applied<R>, graph: &mut Graph, operands: &[&[Value]]) -> R {
+        (applied.lower.0)(graph, Call { operands, words: self.words(applied.words) })
     }
 
     fn push(&mut self, entry: Entry) -> Ref {

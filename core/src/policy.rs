@@ -23,6 +23,7 @@ pub struct Policy {
     blocks_per_multiprocessor: Option<usize>,
     max_blocks: Option<usize>,
     pixels_per_thread: Option<usize>,
+    avoid_tensor_cores: bool,
 }
 
 impl Policy {
@@ -46,6 +47,12 @@ impl Policy {
         Policy { pixels_per_thread: Some(pixels), ..self }
     }
 
+    /// Whether matchers may use tensor cores, as they do by default. The matches are the same either way. `false` is
+    /// faster for `f32` rows that lie far closer to each other than to the origin.
+    pub fn tensor_cores(self, allowed: bool) -> Policy {
+        Policy { avoid_tensor_cores: !allowed, ..self }
+    }
+
     /// The planner's form, if the settings make sense.
     pub(crate) fn checked(self) -> Result<plan::Policy> {
         let check = |name, setting: Option<usize>, allowed: fn(usize) -> bool, rule: &str| match setting {
@@ -65,6 +72,7 @@ impl Policy {
             )?,
             max_blocks: check("max_blocks", self.max_blocks, |_| true, "at least 1")?,
             lanes: check("pixels_per_thread", self.pixels_per_thread, lanes, "1, 2, 4, 8 or 16")?,
+            avoid_tensor_cores: self.avoid_tensor_cores,
         })
     }
 }

@@ -79,7 +79,7 @@ impl Emitter<'_> {
         }
         if by_last_block {
             self.leave_partials();
-            say!(self, "if (is_last_block(p.meeting, (u32*)(staging - 16))) {{");
+            say!(self, "if (is_last_block(p.meeting, gridDim.x, (u32*)(staging - 16))) {{");
             self.finish_in_last_block();
             say!(self, "}}");
         }

@@ -13,6 +13,7 @@ impl Emitter<'_> {
             match sink {
                 Sink::Reduce { fold, grouping, target } => self.define_fold(number, fold, *grouping, target),
                 Sink::Histogram { histogram, target, .. } => self.define_histogram(number, histogram, target, method),
+                Sink::Match(matching) => self.define_measure(matching),
                 _ => {}
             }
         }
@@ -36,22 +37,7 @@ impl Emitter<'_> {
     fn define_fold(&mut self, number: usize, fold: &Fold, grouping: Grouping, target: &Target) {
         self.helpers.insert(Helper::Fold);
         say!(self, "struct Fold{number} {{");
-        self.define_struct("Burst", "fresh", &fold.burst_identity);
-        self.define_struct("State", "identity", &fold.identity);
-
-        say!(self, "static HELPER State promote(const Burst& burst, u64 origin, u64 stride) {{");
-        self.scoped(|emitter| {
-            emitter.bind_parts(&fold.burst, "burst");
-            emitter.bind_leaf(&fold.promoted, Node::Origin, "origin");
-            emitter.bind_leaf(&fold.promoted, Node::Stride, "stride");
-            emitter.return_struct(&fold.promoted);
-        });
-        say!(self, "static HELPER State combine(const State& left, const State& right) {{");
-        self.scoped(|emitter| {
-            emitter.bind_parts(&fold.left, "left");
-            emitter.bind_parts(&fold.right, "right");
-            emitter.return_struct(&fold.combined);
-        });
+        self.define_states(fold);
         let swapped =
             self.memory_order(&fold.left).into_iter().map(|part| format!("swap_lanes(state.part{part}, team, bit)"));
         say!(
@@ -70,6 +56,26 @@ impl Emitter<'_> {
             emitter.deliver(number, &fold.finished, target, &format!("{cell} * {}", fold.finished.len()));
         });
         say!(self, "}}\n}};\n");
+    }
+
+    /// The members that every fold has.
+    pub(super) fn define_states(&mut self, fold: &Fold) {
+        self.define_struct("Burst", "fresh", &fold.burst_identity);
+        self.define_struct("State", "identity", &fold.identity);
+
+        say!(self, "static HELPER State promote(const Burst& burst, u64 origin, u64 stride) {{");
+        self.scoped(|emitter| {
+            emitter.bind_parts(&fold.burst, "burst");
+            emitter.bind_leaf(&fold.promoted, Node::Origin, "origin");
+            emitter.bind_leaf(&fold.promoted, Node::Stride, "stride");
+            emitter.return_struct(&fold.promoted);
+        });
+        say!(self, "static HELPER State combine(const State& left, const State& right) {{");
+        self.scoped(|emitter| {
+            emitter.bind_parts(&fold.left, "left");
+            emitter.bind_parts(&fold.right, "right");
+            emitter.return_struct(&fold.combined);
+        });
     }
 
     /// The parts of a struct, widest first, so that it has no holes.
@@ -93,7 +99,7 @@ impl Emitter<'_> {
         say!(self, "struct {name} {{ {parts}}};\nstatic HELPER {name} {constructor}() {{ return {{{constants}}}; }}");
     }
 
-    fn return_struct(&mut self, parts: &[Value]) {
+    pub(super) fn return_struct(&mut self, parts: &[Value]) {
         let names = self.compute(parts);
         say!(self, "return {{{}}};\n}}", commas(self.memory_order(parts).into_iter().map(|part| names[part].clone())));
     }

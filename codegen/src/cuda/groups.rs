@@ -68,23 +68,34 @@ impl Emitter<'_> {
     pub(super) fn close_row(&mut self) {
         for (number, sink, method) in self.sinks() {
             match sink.grouping() {
-                Grouping::Whole => {}
                 Grouping::Rows(_) if method == Method::RowFold => self.leave_row(number),
                 Grouping::Rows(_) => self.drain_warp_table(number, sink, method),
-                Grouping::Tiles(slot) => {
-                    let tiling = self.arguments.tiling(slot);
-                    say!(self, "if (tile_row{number}.ends(row, bottom)) {{");
-                    if method == Method::ColumnFold {
-                        say!(
-                            self,
-                            "leave_pieces<Fold{number}>(bursts{number}, a.pieces{number}, band + tile_row{number}.index, \
-                             {tiling}.cols, tile_row{number}.first, col, live, cols);"
-                        );
-                    }
-                    self.drain_warp_table(number, sink, method);
-                    say!(self, "tile_row{number}.advance({tiling}.rows);\n}}");
-                }
+                _ => {}
             }
+        }
+    }
+
+    /// The next row at which the panel or a row of tiles ends.
+    pub(super) fn next_cut(&self) -> String {
+        let tiled = self.sinks().filter(|(_, sink, _)| matches!(sink.grouping(), Grouping::Tiles(_)));
+        tiled.fold("bottom".to_owned(), |cut, (number, ..)| format!("lesser({cut}, tile_row{number}.end)"))
+    }
+
+    /// Leaves the pieces that end with `row`, with the whole team present.
+    pub(super) fn close_tile_rows(&mut self) {
+        for (number, sink, method) in self.sinks() {
+            let Grouping::Tiles(slot) = sink.grouping() else { continue };
+            let tiling = self.arguments.tiling(slot);
+            say!(self, "if (tile_row{number}.ends(row, bottom)) {{");
+            if method == Method::ColumnFold {
+                say!(
+                    self,
+                    "leave_pieces<Fold{number}>(bursts{number}, a.pieces{number}, band + tile_row{number}.index, \
+                     {tiling}.cols, tile_row{number}.first, col, live, cols);"
+                );
+            }
+            self.drain_warp_table(number, sink, method);
+            say!(self, "tile_row{number}.advance({tiling}.rows);\n}}");
         }
     }
 

@@ -17,6 +17,11 @@ pub(super) enum Helper {
     Find,
     Tile,
     Integral,
+    Measure,
+    Keep,
+    MatchPlain,
+    Matrix,
+    MatchTensor,
 }
 
 impl Helper {
@@ -36,6 +41,11 @@ impl Helper {
             Helper::Find => include_str!("device/find.cuh"),
             Helper::Tile => include_str!("device/tile.cuh"),
             Helper::Integral => include_str!("device/integral.cuh"),
+            Helper::Measure => include_str!("device/measure.cuh"),
+            Helper::Keep => include_str!("device/keep.cuh"),
+            Helper::MatchPlain => include_str!("device/match_plain.cuh"),
+            Helper::Matrix => include_str!("device/matrix.cuh"),
+            Helper::MatchTensor => include_str!("device/match_tensor.cuh"),
         }
     }
 }

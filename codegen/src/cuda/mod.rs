@@ -13,6 +13,7 @@ mod groups;
 mod guarded;
 mod helpers;
 mod integral;
+mod matching;
 mod params;
 mod spelling;
 mod tiles;
@@ -87,6 +88,7 @@ fn describe(pass: &Pass) -> String {
         (Sink::Store { .. }, _) => "store",
         (Sink::Find { .. }, _) => "find",
         (Sink::Integral { .. }, _) => "integral",
+        (Sink::Match(_), _) => "match",
         (Sink::Histogram { .. }, _) => "histogram",
         (_, Grouping::Whole) => "reduce",
         (_, Grouping::Rows(_)) => "rows",
@@ -134,6 +136,7 @@ impl<'a> Emitter<'a> {
             Walk::Along | Walk::Down => self.panel_walk(),
             Walk::Tiles(tiles) => self.tile_walk(tiles),
             Walk::Integral => self.integral(),
+            Walk::Match(matcher) => self.matching(matcher),
         }
         say!(self, "admit_next_kernel();");
         self.finish_sinks();

@@ -147,6 +147,7 @@ impl Emitter<'_> {
             say!(emitter, "const u32 row = top + y;\nif (row >= rows) return;");
             emitter.chunk_in_panel(|emitter| emitter.take_row(patch));
             emitter.close_row();
+            emitter.close_tile_rows();
         });
         say!(self, "}}");
     }

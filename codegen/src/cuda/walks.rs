@@ -18,7 +18,7 @@ impl Emitter<'_> {
     pub(super) fn prefetch(&mut self) {
         let views = self.loaded_views();
         let pixel_bytes: u32 = views.iter().map(|view| view.pixel_bytes() as u32).sum();
-        for view in views.into_iter().filter(|_| PREFETCH_BYTES > 0) {
+        for view in views.into_iter().filter(|_| !matches!(self.schedule.walk, Walk::Match(_))) {
             let bytes = view.pixel_bytes() as u32;
             say!(
                 self,
@@ -61,7 +61,8 @@ impl Emitter<'_> {
         format!("{fetch}.issue({});", self.address(view, "row", "col"))
     }
 
-    fn single_pixel(&mut self) {
+    /// Names the chunks of the one pixel at `row` and `col`.
+    pub(super) fn load_pixel(&mut self) {
         for view in self.loaded_views() {
             let (bytes, unit, read_only) = (view.pixel_bytes(), view.ty.bytes(), self.is_read_only(view));
             say!(
@@ -71,6 +72,10 @@ impl Emitter<'_> {
                 self.address(view, "row", "col")
             );
         }
+    }
+
+    fn single_pixel(&mut self) {
+        self.load_pixel();
         self.make_room(1);
         self.chunk(Site::Single);
     }
@@ -157,15 +162,18 @@ impl Emitter<'_> {
         } else {
             say!(self, "const u32 col = left + member * {lanes};\n{}", self.live_lanes());
             self.open_panel();
-            say!(self, "for (u32 base = top; base < bottom; base += {unroll}) {{");
+            say!(self, "for (u32 start = top, stop; start < bottom; start = stop) {{\nstop = {};", self.next_cut());
+            say!(self, "for (u32 base = start; base < stop; base += {unroll}) {{");
             self.fetch_unrolled(
-                "const u32 near_row = lesser(base + u, bottom - 1), near_col = lesser(col, last_chunk);",
+                "const u32 near_row = lesser(base + u, stop - 1), near_col = lesser(col, last_chunk);",
                 issue,
             );
-            say!(self, "const u32 row = base + u;\nif (u > 0 && row >= bottom) break;");
+            say!(self, "const u32 row = base + u;\nif (u > 0 && row >= stop) break;");
             self.chunk_in_panel(Self::take_fetched);
             self.close_row();
-            say!(self, "}}\n}}");
+            say!(self, "}}\n}}\nconst u32 row = stop - 1;");
+            self.close_tile_rows();
+            say!(self, "}}");
         }
         say!(self, "}}");
     }

@@ -9,6 +9,7 @@ pub mod eval;
 mod field;
 mod fold;
 mod graph;
+mod matching;
 mod node;
 mod print;
 mod program;
@@ -19,6 +20,7 @@ mod types;
 
 pub use field::{Axis, Edge, Field, FieldId, Frame, Offset, Reach, Scale};
 pub use graph::Graph;
+pub use matching::{Goal, KnownNorm, Matching};
 pub use node::{BinaryOp, Conversion, MathFn, Node, Shape, Slot, Table, UnaryOp, Value, View};
 pub use program::{Intermediate, Output, OutputKind, Pass, Program};
 pub use range::Range;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Axis, Edge, Grouping, Node, Pass, Scale, Sink, Target, Type, UnaryOp, Value, View};
+use super::{Axis, Edge, Fold, Goal, Grouping, Node, Pass, Scale, Sink, Target, Type, UnaryOp, Value, View};
 
 impl Display for Value {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -83,14 +83,27 @@ impl Display for Sink {
                 write!(f, "    finish  {} => {}", h.count_var, h.finished)
             }
             Sink::Reduce { fold, grouping, target } => {
-                let (burst, left) = (list(&fold.burst), list(&fold.left));
-                writeln!(f, "reduce{}", destination(*grouping, target))?;
-                writeln!(f, "    step    {burst} => {}, from {}", list(&fold.stepped), list(&fold.burst_identity))?;
-                writeln!(f, "    promote {burst} => {}", list(&fold.promoted))?;
-                writeln!(f, "    combine {left}, {} => {}", list(&fold.right), list(&fold.combined))?;
-                write!(f, "    finish  {left} => {}", list(&fold.finished))
+                write!(f, "reduce{}\n{fold}", destination(*grouping, target))
+            }
+            Sink::Match(matching) => {
+                let goal = match matching.goal {
+                    Goal::Nearest { k, output } => format!("nearest arg{k} -> output{output}"),
+                    Goal::Within { radius, output, .. } => format!("within arg{radius} -> output{output}"),
+                    Goal::Matrix { view, distance, stored } => format!("{distance} => {stored} -> {view}"),
+                };
+                write!(f, "match over each {} where {}: {goal}\n{}", matching.column, matching.allowed, matching.fold)
             }
         }
+    }
+}
+
+impl Display for Fold {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (burst, left) = (list(&self.burst), list(&self.left));
+        writeln!(f, "    step    {burst} => {}, from {}", list(&self.stepped), list(&self.burst_identity))?;
+        writeln!(f, "    promote {burst} => {}", list(&self.promoted))?;
+        writeln!(f, "    combine {left}, {} => {}", list(&self.right), list(&self.combined))?;
+        write!(f, "    finish  {left} => {}", list(&self.finished))
     }
 }
 

@@ -53,6 +53,11 @@ pub enum OutputKind {
     Counts { bins: Slot },
     /// How many pixels were found, then room for `limit` row-major indices, of which the rest are not written.
     Points { limit: Slot },
+    /// `k` entries for each query, nearest first: the distance's bits, then the train row plus 1, or 0 for no match.
+    Nearest { k: Slot },
+    /// How many pairs were found, then room for `limit` of them in any order: the distance's bits, then
+    /// `query << 32 | train`.
+    Pairs { limit: Slot },
 }
 
 impl Output {
@@ -62,6 +67,8 @@ impl Output {
             OutputKind::Values { empty } => empty.len() as u64,
             OutputKind::Counts { bins } => arguments[*bins as usize],
             OutputKind::Points { limit } => arguments[*limit as usize] + 1,
+            OutputKind::Nearest { k } => 2 * arguments[*k as usize] * self.shape.get(arguments).0,
+            OutputKind::Pairs { limit } => arguments[*limit as usize].saturating_mul(2).saturating_add(1),
         };
         each.saturating_mul(self.grouping.cells(self.shape, arguments).count())
     }

@@ -1,6 +1,6 @@
 //! The kinds of sink that a back end implements.
 
-use super::{Bundle, Graph, Node, Shape, Slot, Value, View};
+use super::{Bundle, Goal, Graph, Matching, Node, Shape, Slot, Value, View};
 
 /// The most steps in one burst of a [`Fold`].
 pub const BURST: u32 = 1024;
@@ -21,6 +21,8 @@ pub enum Sink {
     /// Writes inclusive 2-D sums of `values`, which have the view's type; integers wrap. It is alone in its pass,
     /// which has no fields.
     Integral { view: View, values: Bundle },
+    /// It too is alone in a pass with no fields.
+    Match(Box<Matching>),
 }
 
 /// An associative, commutative reduction in two levels. Every `identity` is constant.
@@ -50,6 +52,11 @@ pub struct Fold {
 }
 
 impl Fold {
+    fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let Fold { burst, burst_identity, stepped, promoted, identity, left, right, combined, finished } = self;
+        [burst, burst_identity, stepped, promoted, identity, left, right, combined, finished].into_iter().flatten()
+    }
+
     /// Whether it needs `Step`, `Origin` or `Stride`. If not, a burst may take any pixels in any order.
     pub fn is_positional(&self, graph: &Graph) -> bool {
         let cone = graph.cone(self.stepped.iter().chain(&self.promoted).copied());
@@ -138,6 +145,7 @@ impl Sink {
             Sink::Histogram { histogram, .. } => vec![histogram.key, histogram.counted],
             Sink::Find { flag, .. } => vec![*flag],
             Sink::Integral { values, .. } => values.clone(),
+            Sink::Match(matching) => vec![matching.allowed],
         }
     }
 
@@ -163,6 +171,10 @@ impl Sink {
             | Sink::Integral { view, .. }
             | Sink::Reduce { target: Target::Device { view, .. }, .. }
             | Sink::Histogram { target: Target::Device { view, .. }, .. } => Some(*view),
+            Sink::Match(matching) => match matching.goal {
+                Goal::Matrix { view, .. } => Some(view),
+                _ => None,
+            },
             _ => None,
         }
     }
@@ -173,6 +185,10 @@ impl Sink {
             Sink::Find { output, .. }
             | Sink::Reduce { target: Target::Host { output }, .. }
             | Sink::Histogram { target: Target::Host { output }, .. } => Some(*output),
+            Sink::Match(matching) => match matching.goal {
+                Goal::Nearest { output, .. } | Goal::Within { output, .. } => Some(output),
+                Goal::Matrix { .. } => None,
+            },
             _ => None,
         }
     }
@@ -182,11 +198,13 @@ impl Sink {
             Sink::Store { row, values, .. } => values.iter_mut().chain([row]).for_each(&mut f),
             Sink::Integral { values, .. } => values.iter_mut().for_each(&mut f),
             Sink::Find { flag, .. } => f(flag),
-            Sink::Reduce { fold, .. } => {
-                let Fold { burst, burst_identity, stepped, promoted, identity, left, right, combined, finished } =
-                    &mut **fold;
-                let parts = [burst, burst_identity, stepped, promoted, identity, left, right, combined, finished];
-                parts.into_iter().flatten().for_each(&mut f);
+            Sink::Reduce { fold, .. } => fold.values_mut().for_each(&mut f),
+            Sink::Match(matching) => {
+                let Matching { column, pixels, fold, allowed, goal, .. } = &mut **matching;
+                fold.values_mut().chain(pixels.iter_mut().flatten()).chain([column, allowed]).for_each(&mut f);
+                if let Goal::Matrix { distance, stored, .. } = goal {
+                    [distance, stored].into_iter().for_each(&mut f);
+                }
             }
             Sink::Histogram {
                 histogram: Histogram { key, counted, key_var, bin, kept, count_var, finished, .. },

@@ -2,9 +2,10 @@
 
 use super::{Draft, Refusal, Sweep, check_growth};
 use crate::ir::{
-    BinaryOp, Bundle, Graph, Grouping, Output, OutputKind, Rewriter, Shape, Sink, Target, Type, Value, View,
+    BinaryOp, Bundle, Goal, Graph, Grouping, Matching, Node, Output, OutputKind, Rewriter, Shape, Sink, Target, Type,
+    Value, View,
 };
-use crate::tape::{Action, Destination, Entry, Reducer, Ref, SinkEntry, Tape};
+use crate::tape::{Action, Descriptors, Destination, Entry, Keep, Reducer, Ref, SinkEntry, Tape};
 
 pub(super) fn lower(tape: &Tape) -> Result<Draft, Refusal> {
     let mut draft = Draft {
@@ -19,7 +20,7 @@ pub(super) fn lower(tape: &Tape) -> Result<Draft, Refusal> {
     for entry in &tape.sinks {
         let (shape, sink) = (entry.shape, lower_sink(tape, entry, &bundles, &mut draft)?);
         check_growth(&draft.graph)?;
-        if matches!(sink, Sink::Integral { .. }) {
+        if matches!(sink, Sink::Integral { .. } | Sink::Match(_)) {
             // Before any store, since it may read the old value of an update.
             draft.sweeps.push(Sweep { shape, sinks: vec![sink] });
         } else if let Some(sweep) = fused.iter_mut().find(|sweep| sweep.shape == shape) {
@@ -76,11 +77,50 @@ fn lower_sink(tape: &Tape, entry: &SinkEntry, bundles: &[Bundle], draft: &mut Dr
                 output: add_output(draft, entry.shape, Grouping::Whole, OutputKind::Points { limit }),
             }
         }
+        Action::Match { sides, metric, norm, keep } => {
+            let views = sides.map(|side| in_memory(draft, side, bundle(side.value)));
+            let graph = &mut draft.graph;
+            let (rows, column) = (graph.here(), graph.var(Type::I32));
+            let pixels = [0, 1].map(|side| graph.load(views[side], [rows[side], column]));
+            let Reducer::Fold { mut fold, .. } = tape.call_on(metric, graph, &[&pixels[0], &pixels[1]]) else {
+                unreachable!("a metric is a fold")
+            };
+            fold.finished = vec![graph.cast(fold.finished[0], Type::F64)];
+            let goal = lower_goal(draft, entry.shape, keep);
+            Sink::Match(Box::new(Matching { views, column, pixels, fold: *fold, norm, allowed: mask, goal }))
+        }
         Action::Reduce { reducer, grouping, destination } => {
             let reducer = tape.call(reducer, graph, bundles);
             lower_reduction(draft, reducer, mask, (entry.shape, grouping), destination)?
         }
     })
+}
+
+/// A matcher reads each descriptor many times, so one that is computed is stored first.
+fn in_memory(draft: &mut Draft, side: Descriptors, values: &[Value]) -> View {
+    let here = draft.graph.here();
+    if let Node::Load { view, .. } = draft.graph.node(values[0])
+        && draft.graph.load(view, here) == values
+    {
+        return view;
+    }
+    let view = draft.add_intermediate(values, side.shape);
+    draft
+        .sweeps
+        .push(Sweep { shape: side.shape, sinks: vec![Sink::Store { view, row: here[0], values: values.to_vec() }] });
+    view
+}
+
+fn lower_goal(draft: &mut Draft, shape: Shape, keep: Keep) -> Goal {
+    let mut output = |kind| add_output(draft, shape, Grouping::Whole, kind);
+    match keep {
+        Keep::Nearest { k } => Goal::Nearest { k, output: output(OutputKind::Nearest { k }) },
+        Keep::Within { radius, limit } => Goal::Within { radius, limit, output: output(OutputKind::Pairs { limit }) },
+        Keep::Matrix(view) => {
+            let distance = draft.graph.var(Type::F64);
+            Goal::Matrix { view, distance, stored: draft.graph.cast(distance, view.ty) }
+        }
+    }
 }
 
 fn lower_reduction(

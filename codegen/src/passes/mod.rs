@@ -5,7 +5,7 @@ mod lower;
 mod narrow;
 mod place;
 
-use crate::ir::{Graph, Intermediate, Output, Program, Shape, Sink, Slot};
+use crate::ir::{Graph, Intermediate, Output, Program, Shape, Sink, Slot, Value, View};
 use crate::tape::Tape;
 
 /// The most IR nodes in one kernel.
@@ -30,6 +30,16 @@ struct Draft {
     outputs: Vec<Output>,
     /// The first argument word that nothing uses yet.
     next_slot: Slot,
+}
+
+impl Draft {
+    /// An image with a channel for each of `values`, which have one type.
+    fn add_intermediate(&mut self, values: &[Value], shape: Shape) -> View {
+        let view = View { slot: self.next_slot, ty: self.graph.ty(values[0]), channels: values.len() as u32 };
+        self.next_slot += 4;
+        self.intermediates.push(Intermediate { view, shape });
+        view
+    }
 }
 
 /// Sinks that will share a pass.

@@ -9,9 +9,12 @@ use crate::ir::{BURST, BinaryOp, Conversion, Fold, Graph, Node, Range, Rewriter,
 
 pub(super) fn narrow_sums(draft: &mut Draft) {
     for sink in draft.sweeps.iter_mut().flat_map(|sweep| &mut sweep.sinks) {
-        if let Sink::Reduce { fold, .. } = sink {
-            (0..fold.burst.len()).for_each(|part| narrow(&mut draft.graph, fold, part));
-        }
+        let fold = match sink {
+            Sink::Reduce { fold, .. } => fold,
+            Sink::Match(matching) => &mut matching.fold,
+            _ => continue,
+        };
+        (0..fold.burst.len()).for_each(|part| narrow(&mut draft.graph, fold, part));
     }
 }
 

@@ -6,8 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Draft, Refusal, Sweep, check_growth};
 use crate::ir::{
-    Axis, BinaryOp, Bundle, Edge, Field, FieldId, Graph, Intermediate, Node, Offset, Reach, Rewriter, Scale, Shape,
-    Sink, Value, View,
+    Axis, BinaryOp, Bundle, Edge, Field, FieldId, Graph, Node, Offset, Reach, Rewriter, Scale, Shape, Sink, Value,
 };
 use crate::plan::tuning::{MAX_CHAIN_HALO, MAX_REPEATED_NODES, MAX_TILE_BYTES, MAX_TILE_FIELDS, SMALLEST_TILE};
 
@@ -28,7 +27,7 @@ pub(super) fn place_fields(draft: &mut Draft) -> Result<(), Refusal> {
         let roots: Bundle = sweep.sinks.iter().flat_map(Sink::values).collect();
         let mut roots = placer.resolve(&roots);
         roots = match sweep.sinks[0] {
-            Sink::Integral { .. } => placer.without_taps(&roots, sweep.shape),
+            Sink::Integral { .. } | Sink::Match(_) => placer.without_taps(&roots, sweep.shape),
             _ => placer.fit(&roots),
         };
         let mut roots = roots.into_iter();
@@ -173,7 +172,7 @@ impl Placer<'_> {
         if let Some(loads) = self.stored.get(&(values.to_vec(), shape)) {
             return loads.clone();
         }
-        let Draft { graph, sweeps, intermediates, next_slot, .. } = &mut *self.draft;
+        let graph = &mut self.draft.graph;
         let here = graph.here();
         let is_free = |graph: &Graph, value| match graph.node(value) {
             Node::Load { row, col, .. } => graph.is_here(row, col),
@@ -190,16 +189,14 @@ impl Placer<'_> {
 
         let (mut sinks, mut loads) = (Vec::new(), Vec::new());
         for values in groups {
-            let view = View { slot: *next_slot, ty: graph.ty(values[0]), channels: values.len() as u32 };
-            *next_slot += 4;
-            intermediates.push(Intermediate { view, shape });
-            loads.extend(graph.load(view, here));
+            let view = self.draft.add_intermediate(&values, shape);
+            loads.extend(self.draft.graph.load(view, here));
             sinks.push(Sink::Store { view, row: here[0], values });
         }
         if !sinks.is_empty() {
-            sweeps.push(Sweep { shape, sinks });
+            self.draft.sweeps.push(Sweep { shape, sinks });
         }
-        let loads = Rewriter::new(&pending, &loads).apply(graph, values);
+        let loads = Rewriter::new(&pending, &loads).apply(&mut self.draft.graph, values);
         self.stored.insert((values.to_vec(), shape), loads.clone());
         loads
     }

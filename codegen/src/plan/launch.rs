@@ -1,10 +1,11 @@
 //! One launch: its grid, its scratch memory, and the words that tell its threads where to walk.
 
 use super::layout::Phase;
+use super::matcher::QUERIES;
 use super::schedule::state_bytes;
 use super::tuning::*;
 use super::{Method, Policy, Schedule, Walk};
-use crate::ir::{BURST, Cells, Grouping, Pass, Sink};
+use crate::ir::{BURST, Cells, Goal, Grouping, Pass, Sink};
 
 /// The fields that open every kernel's parameters, as [`Launch::pack`] writes them, and how many words they are.
 pub(crate) const WALK_WORDS: (&str, usize) = (
@@ -27,6 +28,7 @@ pub(crate) fn sink_words(method: Method) -> (&'static str, usize) {
         Method::WarpTable { .. } => ("u64* counts#;\nu64 tabled#;\nu64* results#;", 3),
         Method::Find => ("u32* marks#;\nu64* partials#;\nu64* results#;", 3),
         Method::Integral => ("u8* sums#;", 1),
+        Method::Match => ("u8* counters#;\nu8* heaps#;\nu64* results#;", 3),
     }
 }
 
@@ -72,7 +74,7 @@ impl Launch {
     /// `resident` is how many of the kernel's blocks fit on a multiprocessor.
     pub fn new(pass: &Pass, schedule: &Schedule, arguments: &[u64], policy: Policy, resident: u32) -> Launch {
         let threads = u64::from(schedule.threads);
-        let filling = policy.blocks_per_multiprocessor.unwrap_or(PERSISTENT_THREADS.div_ceil(schedule.threads));
+        let filling = policy.blocks_per_multiprocessor.unwrap_or(schedule.filling);
         let most_blocks = match schedule.persistent || policy.blocks_per_multiprocessor.is_some() {
             true => schedule.chip.multiprocessors * filling.min(resident).max(1),
             // A cursor that moves a few strides past the last row stays within 32 bits.
@@ -81,11 +83,11 @@ impl Launch {
         let most_blocks = u64::from(most_blocks.min(policy.max_blocks.unwrap_or(u32::MAX)));
 
         let mut launch = Launch { size: pass.shape.get(arguments), ..Launch::default() };
-        let mut busy = launch.walk(schedule, arguments, most_blocks * threads);
+        let mut busy = launch.walk(pass, schedule, arguments, most_blocks * threads);
         for (sink, &method) in pass.sinks.iter().zip(&schedule.methods) {
             launch.cooperative |= match method {
                 Method::RowFold => launch.across > 1,
-                Method::Store { .. } | Method::Total { .. } | Method::BlockTable { .. } => false,
+                Method::Store { .. } | Method::Total { .. } | Method::BlockTable { .. } | Method::Match => false,
                 _ => true,
             };
             if let (Sink::Histogram { histogram, grouping, .. }, Method::GlobalTable | Method::WarpTable { .. }) =
@@ -108,7 +110,7 @@ impl Launch {
     }
 
     /// Fills in the walk for a grid of up to `threads`, and gives how many threads it has work for.
-    fn walk(&mut self, schedule: &Schedule, arguments: &[u64], threads: u64) -> u64 {
+    fn walk(&mut self, pass: &Pass, schedule: &Schedule, arguments: &[u64], threads: u64) -> u64 {
         let ((rows, cols), lanes, unroll) = (self.size, u64::from(schedule.lanes), u64::from(schedule.unroll));
         let chunks = cols.div_ceil(lanes);
         match &schedule.walk {
@@ -154,6 +156,14 @@ impl Launch {
             Walk::Integral => {
                 self.across = chunks.div_ceil(32);
                 rows.div_ceil(32) * self.across * 32
+            }
+            Walk::Match(_) => {
+                // The train rows are cut into runs only as far as that fills the GPU: each run starts its search anew.
+                let (groups, kept) = (rows.div_ceil(QUERIES.into()), kept(&pass.sinks[0], arguments));
+                let runs = (threads / u64::from(QUERIES) / groups).min(cols / MIN_TRAIN_RUN.max(8 * kept)).max(1);
+                self.width = cols.div_ceil(runs).next_multiple_of(64);
+                self.across = cols.div_ceil(self.width);
+                groups * self.across * u64::from(QUERIES)
             }
         }
     }
@@ -215,6 +225,10 @@ impl Launch {
                         put(self.tabled_cells(*grouping, cells, histogram.keys.into(), tabled.into()));
                     }
                 }
+                (Sink::Match(_), _) => {
+                    put(zeroed.take(if self.across > 1 { rows.div_ceil(QUERIES.into()) } else { 1 }, 8));
+                    put(plain.take(rows * self.across, 16 * kept(sink, arguments)));
+                }
                 (Sink::Find { .. }, _) => {
                     put(zeroed.take((rows * cols).div_ceil(32), 4));
                     put(plain.take(blocks, 8));
@@ -231,6 +245,12 @@ impl Launch {
         let pixels_a_cell = cells.tile.0.min(self.band) * cells.tile.1.min(self.width);
         if self.team == 32 && pixels_a_cell >= keys / 2 { covered.min(room) } else { 0 }
     }
+}
+
+/// The matches that a sink keeps for each query while it searches.
+fn kept(sink: &Sink, arguments: &[u64]) -> u64 {
+    let Sink::Match(matching) = sink else { return 0 };
+    if let Goal::Nearest { k, .. } = matching.goal { arguments[k as usize] } else { 0 }
 }
 
 struct Scratch {

@@ -1,8 +1,9 @@
 //! The class of a call's addresses and pitches.
 
+use super::matcher::RowClass;
 use super::survey::Kind;
 use super::{Operand, Policy, Survey, alignment};
-use crate::ir::Pass;
+use crate::ir::{Pass, Sink};
 
 /// What a kernel may assume about memory. Calls of one tape and one layout share a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub struct Layout {
     alignments: u128,
     pub(crate) lanes: u32,
     pub(crate) threads: Option<u32>,
+    /// Of a matcher's descriptors.
+    pub(crate) rows: Option<RowClass>,
 }
 
 const CLASSED_OPERANDS: usize = 32;
@@ -22,6 +25,10 @@ const CLASSED_OPERANDS: usize = 32;
 impl Layout {
     /// Classes a call.
     pub fn new(pass: &Pass, survey: &Survey, arguments: &[u64], policy: Policy) -> Layout {
+        if let Sink::Match(matching) = &pass.sinks[0] {
+            let rows = Some(RowClass::new(matching, arguments, policy));
+            return Layout { flat: false, ragged: false, alignments: 0, lanes: 1, threads: None, rows };
+        }
         let (rows, cols) = pass.shape.get(arguments);
         let lanes = match survey.kind {
             Kind::Stencil | Kind::Integral => survey.lanes,
@@ -35,7 +42,7 @@ impl Layout {
         let pointwise = survey.kind == Kind::Pointwise;
         let flat = pointwise && !survey.needs_coordinates && survey.operands.iter().all(is_flat);
         let ragged = !pointwise && !cols.is_multiple_of(if survey.kind == Kind::Stencil { 16 } else { lanes.into() });
-        let mut layout = Layout { flat, ragged, alignments: 0, lanes, threads: policy.threads };
+        let mut layout = Layout { flat, ragged, alignments: 0, lanes, threads: policy.threads, rows: None };
         if flat {
             return layout;
         }

@@ -9,6 +9,7 @@
 
 mod launch;
 mod layout;
+pub(crate) mod matcher;
 mod schedule;
 mod survey;
 pub(crate) mod tiles;
@@ -29,11 +30,13 @@ pub struct Chip {
     pub multiprocessors: u32,
     /// The most that one block can ask for.
     pub shared_bytes: u32,
+    /// It has the matrix instructions of `sm_80`.
+    pub tensor_cores: bool,
 }
 
 impl Chip {
     /// An H100, for plans that are made without a GPU.
-    pub const TYPICAL: Chip = Chip { multiprocessors: 132, shared_bytes: 227 << 10 };
+    pub const TYPICAL: Chip = Chip { multiprocessors: 132, shared_bytes: 227 << 10, tensor_cores: true };
 }
 
 /// A user's overrides.
@@ -47,6 +50,8 @@ pub struct Policy {
     pub max_blocks: Option<u32>,
     /// The pixels in a chunk: a power of two up to 16.
     pub lanes: Option<u32>,
+    /// Matchers take the plain path.
+    pub avoid_tensor_cores: bool,
 }
 
 /// The greatest power of two, up to the widest access, that divides `bytes`.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::matcher::{self, Matcher};
 use super::survey::{Kind, words};
 use super::tiles::Tiles;
 use super::tuning::*;
@@ -22,6 +23,8 @@ pub(crate) enum Walk {
     /// A block takes a tile, with its fields in shared memory.
     Tiles(Tiles),
     Integral,
+    /// A block takes a query for each thread, and a run of the train rows.
+    Match(Matcher),
 }
 
 /// How one sink is done. Tables and staging areas are offsets into shared memory.
@@ -53,6 +56,7 @@ pub(crate) enum Method {
     GlobalTable,
     Find,
     Integral,
+    Match,
 }
 
 /// All that the emitter needs beside the pass.
@@ -70,6 +74,8 @@ pub struct Schedule {
     pub threads: u32,
     /// The grid is no larger than the GPU holds at once, and its blocks loop.
     pub(crate) persistent: bool,
+    /// The blocks of a persistent grid on each multiprocessor, if that many fit.
+    pub(crate) filling: u32,
     /// One for each sink.
     pub(crate) methods: Vec<Method>,
     /// Where the block folds its states: a flag, and from 16 bytes on, a state for each warp.
@@ -107,13 +113,25 @@ impl Schedule {
             Kind::DownColumns => Walk::Down,
             Kind::Stencil => Walk::Tiles(Tiles::new(pass, survey, layout.threads.unwrap_or(SMALL_THREADS))),
             Kind::Integral => Walk::Integral,
+            Kind::Match => Walk::Match(Matcher::new(pass, layout, chip)),
         };
         let lanes = if let Walk::Tiles(tiles) = &walk { tiles.root.lanes } else { layout.lanes };
-        let unroll = unroll(survey, &walk, lanes);
+        let is_light = persistent && survey.work <= MAX_LIGHT_WORK * loaded_bytes(survey);
+        // Each thread leaves a piece for each of its columns, so as few walk down as can keep memory busy.
+        let most_threads = if is_light && matches!(walk, Walk::Down) { COLUMN_THREADS } else { PERSISTENT_THREADS };
+        let unroll = unroll(survey, &walk, lanes, PERSISTENT_THREADS / most_threads);
         let threads = match &walk {
             Walk::Tiles(tiles) => tiles.threads,
-            _ => threads(pass, survey, lanes * unroll, lanes, persistent, layout.threads),
+            Walk::Match(_) => matcher::QUERIES,
+            _ => threads(
+                pass,
+                survey,
+                lanes * unroll,
+                lanes,
+                layout.threads.unwrap_or(if persistent { most_threads } else { SMALL_THREADS }),
+            ),
         };
+        let filling = if let Walk::Match(matcher) = walk { matcher.blocks } else { most_threads.div_ceil(threads) };
         let mut schedule = Schedule {
             survey: survey.clone(),
             layout,
@@ -123,6 +141,7 @@ impl Schedule {
             unroll,
             threads,
             persistent,
+            filling,
             methods: Vec::new(),
             staging: 0,
             shared_bytes: 0,
@@ -137,6 +156,7 @@ impl Schedule {
             Walk::Tiles(_) => {
                 (TILE_THREADS / self.threads).min(self.chip.shared_bytes / self.shared_bytes.max(1)).clamp(1, 8)
             }
+            Walk::Match(matcher) => matcher.blocks,
             _ => 1,
         }
     }
@@ -155,7 +175,11 @@ impl Schedule {
     }
 
     fn choose_methods(&mut self, pass: &Pass) {
-        let tile_bytes = if let Walk::Tiles(tiles) = &self.walk { tiles.bytes } else { 0 };
+        let tile_bytes = match &self.walk {
+            Walk::Tiles(tiles) => tiles.bytes,
+            Walk::Match(matcher) => matcher.shared_bytes,
+            _ => 0,
+        };
         let mut shared = Shared { used: tile_bytes, limit: self.chip.shared_bytes };
         if self.persistent {
             let largest = pass.sinks.iter().map(|sink| state_bytes(pass, sink)).fold(MAX_TOTALS_BYTES, u32::max);
@@ -188,6 +212,7 @@ impl Schedule {
                 }
                 Sink::Find { .. } => Method::Find,
                 Sink::Integral { .. } => Method::Integral,
+                Sink::Match(_) => Method::Match,
             };
             self.methods.push(method);
         }
@@ -224,26 +249,20 @@ fn loaded_bytes(survey: &Survey) -> u32 {
     survey.operands.iter().filter(|operand| operand.loaded).map(|operand| operand.pixel_bytes()).sum()
 }
 
-fn unroll(survey: &Survey, walk: &Walk, lanes: u32) -> u32 {
+/// `share` is how many threads' loads each thread keeps in flight.
+fn unroll(survey: &Survey, walk: &Walk, lanes: u32, share: u32) -> u32 {
     let (most, bytes) = match walk {
-        Walk::Tiles(_) => return 1,
+        Walk::Tiles(_) | Walk::Match(_) => return 1,
         Walk::Along => (MAX_ROW_UNROLL, 2 * BYTES_IN_FLIGHT),
         Walk::Integral => (MAX_ROW_UNROLL, BYTES_IN_FLIGHT),
-        _ => (MAX_UNROLL, BYTES_IN_FLIGHT),
+        _ => (MAX_UNROLL * share, BYTES_IN_FLIGHT * share),
     };
     let wanted = bytes / (loaded_bytes(survey) * lanes).max(1);
     1 << wanted.min(MAX_UNROLLED_NODES / (survey.work * lanes)).clamp(1, most).min(64 / lanes).ilog2()
 }
 
 /// As many as leave each thread the registers that it is likely to need.
-fn threads(
-    pass: &Pass,
-    survey: &Survey,
-    pixels_in_flight: u32,
-    lanes: u32,
-    persistent: bool,
-    wanted: Option<u32>,
-) -> u32 {
+fn threads(pass: &Pass, survey: &Survey, pixels_in_flight: u32, lanes: u32, wanted: u32) -> u32 {
     let state = |sink: &Sink| match sink {
         Sink::Reduce { fold, grouping: Grouping::Tiles(_), .. } => {
             words(&pass.graph, &fold.burst) * lanes + words(&pass.graph, &fold.left)
@@ -256,7 +275,7 @@ fn threads(
     let data = loaded_bytes(survey) * pixels_in_flight / 4 + pass.sinks.iter().map(state).sum::<u32>();
     let registers = BASE_REGISTERS + data + survey.work / 16;
     let affordable = (65536 / registers.next_power_of_two()).clamp(SMALL_THREADS, PERSISTENT_THREADS);
-    wanted.unwrap_or(if persistent { PERSISTENT_THREADS } else { SMALL_THREADS }).min(affordable)
+    wanted.min(affordable)
 }
 
 impl fmt::Display for Schedule {
@@ -274,6 +293,7 @@ impl fmt::Display for Schedule {
                 tiles.stages.len()
             )?,
             Walk::Integral => f.write_str("sums of tiles, scans, tiles again")?,
+            Walk::Match(matcher) => write!(f, "{matcher}")?,
         }
         write!(
             f,

@@ -34,6 +34,7 @@ pub(crate) enum Kind {
     /// It has fields.
     Stencil,
     Integral,
+    Match,
 }
 
 /// Facts about a pass that do not depend on its arguments.
@@ -77,6 +78,7 @@ impl Survey {
         let groups = |is: fn(Grouping) -> bool| pass.sinks.iter().any(|sink| is(sink.grouping()));
         let kind = match pass.sinks[0] {
             Sink::Integral { .. } => Kind::Integral,
+            Sink::Match(_) => Kind::Match,
             _ if graph.fields().len() > 0 => Kind::Stencil,
             _ if groups(|grouping| matches!(grouping, Grouping::Tiles(_))) => Kind::DownColumns,
             _ if groups(|grouping| matches!(grouping, Grouping::Rows(_))) => Kind::AlongRows,

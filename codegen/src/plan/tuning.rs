@@ -34,6 +34,10 @@ pub const BASE_REGISTERS: u32 = 20;
 
 /// Threads in a block that loops over the image. One such block fills a multiprocessor.
 pub const PERSISTENT_THREADS: u32 = 1024;
+/// The same down the columns of a light reduction.
+pub const COLUMN_THREADS: u32 = 512;
+/// A light kernel computes at most this many nodes for each byte that it loads.
+pub const MAX_LIGHT_WORK: u32 = 2;
 /// Threads in a block that only stores, or that takes a tile.
 pub const SMALL_THREADS: u32 = 256;
 /// Threads that take tiles on one multiprocessor: while some blocks load, others compute.
@@ -66,3 +70,12 @@ pub const MAX_PATCH_ROWS: u32 = 12;
 pub const MAX_WINDOW_WORDS: u32 = 64;
 /// The first half of a separable filter stays in registers up to this many rows of halo.
 pub const MAX_REGISTER_HALO: u32 = 3;
+
+/// The fewest train rows that a block searches, unless there are no more.
+pub const MIN_TRAIN_RUN: u64 = 512;
+/// A matcher's blocks on one multiprocessor, when it uses tensor cores.
+pub const TENSOR_BLOCKS: u32 = 2;
+/// The same when it does not, and its tile of pairs fits in 64 registers.
+pub const PLAIN_BLOCKS: u32 = 4;
+/// The most 32-bit words of state in a thread's tile of pairs.
+pub const MAX_PAIR_WORDS: u32 = 96;

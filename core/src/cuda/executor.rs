@@ -63,8 +63,11 @@ impl Kernels {
             return Ok(Arc::clone(kernel));
         }
         let properties = gpu.properties();
-        let chip =
-            Chip { multiprocessors: properties.multiprocessors, shared_bytes: properties.shared_bytes_per_block };
+        let chip = Chip {
+            multiprocessors: properties.multiprocessors,
+            shared_bytes: properties.shared_bytes_per_block,
+            tensor_cores: properties.major >= 8,
+        };
         let schedule = Schedule::new(pass, &self.survey, layout, chip);
         let emitted = emit(pass, &schedule, "");
         let (name, text) = (&emitted.name, &translation_unit(&[&emitted]));

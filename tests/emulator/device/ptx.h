@@ -25,3 +25,32 @@ template <class T> T float_max(T a, T b) { return max(a, b); }
 inline unsigned dot_signed_bytes(unsigned bytes, unsigned weights, unsigned sum) {
     return emulator::dot<unsigned char, signed char>(bytes, weights, sum, 0);
 }
+
+// Stand-ins for codegen/src/cuda/device/matrix.cuh.
+namespace emulator {
+
+template <class T, class Product>
+void multiply(T (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1, Product product) {
+    int g = lane() / 4, j = lane() % 4;
+    for (int from = 0; from < 4; ++from)
+        for (int word = 0; word < 2; ++word) {
+            unsigned rows[2], cols[2];
+            for (int i = 0; i < 2; ++i) {
+                rows[i] = shuffle(~0u, a[2 * word + i], 4 * g + from);
+                cols[i] = shuffle(~0u, word ? b1 : b0, 4 * (2 * j + i) + from);
+            }
+            for (int i = 0; i < 4; ++i) sums[i] += product(rows[i / 2], cols[i % 2]);
+        }
+}
+
+}  // namespace emulator
+
+inline void multiply_bits(int (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
+    emulator::multiply(sums, a, b0, b1, [](unsigned x, unsigned y) { return __popc(x & y); });
+}
+inline void multiply_bytes(int (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
+    emulator::multiply(sums, a, b0, b1, [](unsigned x, unsigned y) { return int(__dp4a(x, y, 0u)); });
+}
+inline void multiply_floats(float (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
+    emulator::multiply(sums, a, b0, b1, [](unsigned x, unsigned y) { return __uint_as_float(x & ~0x1fffu) * __uint_as_float(y & ~0x1fffu); });
+}

@@ -32,13 +32,13 @@ struct Meeting {
     u32 ticket, gate;
 };
 
-// True in the block that gets here last, which then sees what all the others wrote. `flag` is shared memory.
-HELPER bool is_last_block(Meeting* meeting, u32* flag) {
+// True in the last of `blocks` blocks to get here, which then sees what the others wrote. `flag` is shared memory.
+HELPER bool is_last_block(Meeting* meeting, u32 blocks, u32* flag) {
     __syncthreads();
-    if (gridDim.x == 1) return true;
+    if (blocks == 1) return true;
     if (threadIdx.x == 0) {
         fence();
-        *flag = atomicInc(&meeting->ticket, gridDim.x - 1) == gridDim.x - 1;
+        *flag = atomicInc(&meeting->ticket, blocks - 1) == blocks - 1;
         fence();
     }
     __syncthreads();

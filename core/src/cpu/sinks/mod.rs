@@ -35,6 +35,7 @@ pub(super) fn compile(
         Sink::Find { flag, limit, output } => {
             Box::new(find::Find { flag: per_pixel(builder, *flag), limit: *limit, output: *output })
         }
+        Sink::Match(_) => unreachable!("a matcher is no sweep"),
         Sink::Integral { view, values } => {
             let values = values.iter().map(|&value| per_pixel(builder, value)).collect();
             Box::new(integral::Integral { view: *view, values })
