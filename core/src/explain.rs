@@ -42,7 +42,7 @@ pub fn explain<S: Sink>(sinks: &S) -> Result<Plan> {
 impl Plan {
     fn new(tape: &mut Tape) -> Result<Plan> {
         tape.check()?;
-        let program = compile(tape)?;
+        let program = compile(&tape.structure)?;
         views_of_intermediates(&program, &mut tape.arguments, |_| Ok(0))?;
         let (arguments, mut text) = (&tape.arguments[..], String::new());
         for Intermediate { view, shape } in &program.intermediates {

@@ -36,6 +36,7 @@ mod error;
 mod explain;
 mod functions;
 mod geometry;
+mod interop;
 mod lang;
 mod memory;
 mod pointer;
@@ -47,7 +48,11 @@ mod stats;
 mod stencil;
 mod value;
 
+pub use cuda::cuda_report;
 pub use error::{Error, Result};
+#[cfg(feature = "image")]
+pub use interop::ImagePixel;
+pub use interop::RawView;
 pub use lang::{GpuReduce, check_laws, check_laws_on};
 pub use pointer::{Shrunk, Tape};
 #[doc(inline)]
@@ -64,7 +69,7 @@ pub mod prelude {
     pub use crate::functions::*;
     pub use crate::geometry::{Point, Rect, Size};
     pub use crate::lang::macros::*;
-    pub use crate::memory::{Mat, View, ViewMut};
+    pub use crate::memory::{Mat, Pinned, View, ViewMut};
     pub use crate::pointer::{Arena, Dyn, Expr, Extent, Operand, PtrTraits, expr};
     pub use crate::policy::Policy;
     pub use crate::reduce::{

@@ -50,7 +50,7 @@ impl HostBuffer {
         self.start.expose_provenance() as u64
     }
 
-    pub(super) fn start(&self) -> *mut u8 {
+    pub(crate) fn start(&self) -> *mut u8 {
         self.start
     }
 }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::{
     Gpu, Stream,
-    driver::{Allocation, RawStream},
+    driver::{Allocation, Checkpoint, RawStream},
 };
 use crate::Result;
 
@@ -21,20 +21,46 @@ pub(crate) struct Buffer {
     _gpu: Arc<Gpu>,
 }
 
-/// All unfinished work on a buffer is on one of these streams, or is waited for by one of them.
+/// How much of a stream another must wait for, to be sure that it has done with a buffer. It only ever rises.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Tracking {
+    /// All that it holds. This costs nothing until the buffer changes stream.
+    Lazy,
+    /// Up to a checkpoint after its last use, so that the copy of one frame need not wait for the kernel of another.
+    Exact,
+    /// All that it holds, since the user's own kernels and graphs may use the buffer unseen.
+    Lent,
+}
+
+/// All unfinished work on a buffer is one of these uses, or is waited for by one of them.
 struct Users {
     /// The last stream to write it. Allocation counts as a write.
-    writer: Arc<RawStream>,
+    writer: Use,
     /// The other streams that have read it since. Each has waited for the write.
-    readers: Vec<Arc<RawStream>>,
+    readers: Vec<Use>,
+    tracking: Tracking,
+}
+
+/// A stream's work on a buffer.
+struct Use {
+    stream: Arc<RawStream>,
+    /// Where that work ends, if it is known.
+    end: Option<Checkpoint>,
+}
+
+impl Use {
+    fn precede(&self, stream: &RawStream) -> Result<()> {
+        stream.wait_for(&self.stream, self.end)
+    }
 }
 
 impl Buffer {
     /// Exactly `bytes` of uninitialised memory, aligned to 256 bytes.
     pub(crate) fn new(stream: &Arc<Stream>, bytes: usize) -> Result<Buffer> {
+        let writer = Use { stream: stream.raw.clone(), end: None };
         Ok(Buffer {
             allocation: stream.gpu().pool.allocate(&stream.raw, bytes)?,
-            users: Mutex::new(Users { writer: stream.raw.clone(), readers: Vec::new() }),
+            users: Mutex::new(Users { writer, readers: Vec::new(), tracking: Tracking::Lazy }),
             _gpu: stream.gpu().clone(),
         })
     }
@@ -50,40 +76,55 @@ impl Buffer {
         self.allocation.address()
     }
 
-    /// Orders `stream` after the last write. The GPU's lock must be held until the read is enqueued.
-    pub(super) fn order_read(&self, stream: &Arc<RawStream>) -> Result<()> {
-        let Users { writer, readers } = &mut *self.users.lock();
-        if Arc::ptr_eq(writer, stream) || readers.iter().any(|reader| Arc::ptr_eq(reader, stream)) {
-            return Ok(());
+    /// Orders `stream` after the last write, or after every use if it `writes`. The GPU's lock must be held until
+    /// the work is enqueued. Returns whether the stream owes a checkpoint after that work.
+    pub(super) fn order(&self, stream: &Arc<RawStream>, writes: bool, at_least: Tracking) -> Result<bool> {
+        let users = &mut *self.users.lock();
+        users.tracking = users.tracking.max(at_least);
+        let end = (users.tracking == Tracking::Exact).then(|| stream.next_checkpoint());
+        let own = if writes { users.add_writer(stream)? } else { users.add_reader(stream)? };
+        own.end = end;
+        Ok(end.is_some())
+    }
+}
+
+impl Users {
+    fn add_reader(&mut self, stream: &Arc<RawStream>) -> Result<&mut Use> {
+        let Users { writer, readers, .. } = self;
+        if Arc::ptr_eq(&writer.stream, stream) {
+            return Ok(writer);
         }
-        stream.wait_for(writer)?;
-        // Whoever writes next waits for the writer, and so for the reader that it has waited for.
-        if readers.len() >= MAX_READERS && writer.wait_for(&readers[0]).is_ok() {
+        if let Some(known) = readers.iter().position(|reader| Arc::ptr_eq(&reader.stream, stream)) {
+            return Ok(&mut readers[known]);
+        }
+        writer.precede(stream)?;
+        // Whoever writes next waits for all of the writer's stream, and so for the reader that it has waited for.
+        if readers.len() >= MAX_READERS && readers[0].precede(&writer.stream).is_ok() {
             readers.remove(0);
+            writer.end = None;
         }
-        readers.push(stream.clone());
-        Ok(())
+        let last = readers.len();
+        readers.push(Use { stream: stream.clone(), end: None });
+        Ok(&mut readers[last])
     }
 
-    /// Orders `stream` after every use. The GPU's lock must be held until the write is enqueued.
-    pub(super) fn order_write(&self, stream: &Arc<RawStream>) -> Result<()> {
-        let Users { writer, readers } = &mut *self.users.lock();
-        stream.wait_for(writer)?;
-        readers.iter().try_for_each(|reader| stream.wait_for(reader))?;
-        readers.clear();
-        if !Arc::ptr_eq(writer, stream) {
-            *writer = stream.clone();
+    fn add_writer(&mut self, stream: &Arc<RawStream>) -> Result<&mut Use> {
+        self.writer.precede(stream)?;
+        self.readers.iter().try_for_each(|reader| reader.precede(stream))?;
+        self.readers.clear();
+        if !Arc::ptr_eq(&self.writer.stream, stream) {
+            self.writer.stream = stream.clone();
         }
-        Ok(())
+        Ok(&mut self.writer)
     }
 }
 
 impl Drop for Buffer {
     // No lock is needed: nobody else has the buffer, so all work on it is already enqueued.
     fn drop(&mut self) {
-        let Users { writer, readers } = self.users.get_mut();
-        self.allocation.move_to(writer);
-        if readers.iter().try_for_each(|reader| writer.wait_for(reader)).is_err() {
+        let Users { writer, readers, .. } = self.users.get_mut();
+        self.allocation.move_to(&writer.stream);
+        if readers.iter().try_for_each(|reader| reader.precede(&writer.stream)).is_err() {
             self.allocation.leak();
         }
     }

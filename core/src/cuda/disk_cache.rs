@@ -4,7 +4,7 @@
 //! made for another source, compiler or GPU fails it just as a damaged one does.
 
 use std::{
-    env,
+    env, fmt,
     fs::{self, DirBuilder, File, Metadata},
     io::{self, Read, Write},
     path::PathBuf,
@@ -85,6 +85,16 @@ impl DiskCache {
             total -= bytes;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for DiskCache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, up to {} MB", self.folder.display(), self.max_bytes as f64 / f64::from(1 << 20))?;
+        match self.check_folder() {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => write!(f, "; not in use: {error}"),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -50,7 +50,7 @@ impl Gpu {
         let context = Context::retain(driver, ordinal)?;
         let properties = context.properties()?;
         Ok(Gpu {
-            compiler: Compiler::find(properties.major * 10 + properties.minor, Some(driver.version))?,
+            compiler: Compiler::find(properties.architecture(), Some(driver.version))?,
             pool: Pool::new(&context)?,
             disk_cache: DiskCache::from_environment(),
             order: Mutex::new(()),
@@ -73,8 +73,9 @@ impl Gpu {
         &self.properties
     }
 
-    /// The version of the NVRTC in use, and where it was found.
-    pub(crate) fn compiler_description(&self) -> String {
-        self.compiler.to_string()
+    /// Whether a `CUcontext` is the one in use.
+    #[cfg(feature = "cudarc")]
+    pub(crate) fn has_context(&self, context: *mut std::ffi::c_void) -> bool {
+        self.context.raw == context.cast()
     }
 }

@@ -12,19 +12,23 @@ mod function;
 mod gpu;
 mod nvrtc;
 mod queue;
+mod report;
 mod slot;
+mod staging;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod workspace;
 
 pub(crate) use buffer::Buffer;
-pub(crate) use driver::{Copy2d, Properties};
+pub(crate) use driver::{Copy2d, Direction, Properties};
 pub(crate) use function::{Function, KernelSource};
 pub(crate) use gpu::Gpu;
 pub use nvrtc::compile_cubin;
 pub(crate) use queue::Queue;
+pub use report::cuda_report;
 pub(crate) use slot::ResultSlot;
+pub(crate) use staging::Staging;
 pub(crate) use stream::Stream;
 
 use crate::Error;

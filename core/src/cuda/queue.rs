@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::MutexGuard;
 
-use super::{Buffer, Function, ResultSlot, Stream};
+use super::{Buffer, Function, ResultSlot, Stream, buffer::Tracking};
 use crate::Result;
 
 /// A stream, with its GPU's lock held. Name each buffer to [`read`](Self::read) or [`write`](Self::write), then
@@ -13,6 +13,7 @@ pub(crate) struct Queue<'a> {
     stream: &'a Arc<Stream>,
     /// The user is recording a graph: whatever a launch refers to has to outlive it.
     capturing: bool,
+    owes_checkpoint: bool,
     _order: MutexGuard<'a, ()>,
 }
 
@@ -20,17 +21,28 @@ impl<'a> Queue<'a> {
     pub(super) fn new(stream: &'a Arc<Stream>) -> Result<Queue<'a>> {
         stream.gpu().context.check_alive()?;
         let capturing = stream.raw.is_capturing()?;
-        Ok(Queue { stream, capturing, _order: stream.gpu().order.lock() })
+        Ok(Queue { stream, capturing, owes_checkpoint: false, _order: stream.gpu().order.lock() })
     }
 
     /// Orders the launches of this queue after the last write to `buffer`.
     pub(crate) fn read(&mut self, buffer: &Buffer) -> Result<()> {
-        buffer.order_read(&self.stream.raw)
+        self.order(buffer, false, Tracking::Lazy)
     }
 
     /// Orders the launches of this queue after every use of `buffer`. They may read it too.
     pub(crate) fn write(&mut self, buffer: &Buffer) -> Result<()> {
-        buffer.order_write(&self.stream.raw)
+        self.order(buffer, true, Tracking::Lazy)
+    }
+
+    /// The same for work that the user enqueues later.
+    pub(crate) fn lend(&mut self, buffer: &Buffer, writes: bool) -> Result<()> {
+        self.order(buffer, writes, Tracking::Lent)
+    }
+
+    pub(super) fn order(&mut self, buffer: &Buffer, writes: bool, tracking: Tracking) -> Result<()> {
+        let tracking = if self.capturing { Tracking::Lent } else { tracking };
+        self.owes_checkpoint |= buffer.order(&self.stream.raw, writes, tracking)?;
+        Ok(())
     }
 
     /// The addresses of the stream's two scratch regions, aligned to 256 bytes and valid until the next call of this.
@@ -74,5 +86,14 @@ impl<'a> Queue<'a> {
         }
         // SAFETY: the caller's promise covers the kernel's.
         unsafe { function.kernel.launch(&self.stream.raw, blocks, cooperative, params) }
+    }
+}
+
+impl Drop for Queue<'_> {
+    fn drop(&mut self) {
+        if self.owes_checkpoint {
+            // Without it, other streams wait for more of this one than they need to.
+            let _ = self.stream.raw.checkpoint();
+        }
     }
 }

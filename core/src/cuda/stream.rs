@@ -35,14 +35,15 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// `raw` is a stream of this GPU's primary context, and stays one until `lender` is dropped.
+    /// `raw` is a stream, and stays one until `lender` is dropped.
     pub(crate) unsafe fn borrowed(
         gpu: &Arc<Gpu>,
         raw: *mut c_void,
         lender: Box<dyn Any + Send + Sync>,
+        operation: &'static str,
     ) -> Result<Arc<Stream>> {
         // SAFETY: the caller's promise is the same.
-        Ok(Stream::wrap(gpu, unsafe { RawStream::borrowed(&gpu.context, raw, lender) }?))
+        Ok(Stream::wrap(gpu, unsafe { RawStream::borrowed(&gpu.context, raw, lender, operation) }?))
     }
 
     fn wrap(gpu: &Arc<Gpu>, raw: Arc<RawStream>) -> Arc<Stream> {

@@ -5,6 +5,7 @@ mod open;
 mod pending;
 mod run;
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub(crate) use pending::Receipt;
 pub(crate) use run::{compile, views_of_intermediates};
 
 use crate::cuda::Stream;
+use crate::memory::HostRows;
 use crate::stats::Counters;
 use crate::{Error, Mat, Pixel, Policy, Result, Size, Stats};
 use cache::Cache;
@@ -61,8 +63,23 @@ impl Device {
     /// The same GPU, memory and kernel cache, on a new stream. Work on different streams may overlap, and work that
     /// shares an image still runs in the order in which it was issued. On the CPU this is a clone.
     pub fn new_stream(&self) -> Result<Device> {
-        let stream = self.stream().map(|stream| Stream::new(stream.gpu())).transpose()?;
-        Ok(Device(Arc::new(Handle { stream, ..Handle::clone(&self.0) })))
+        Ok(self.on(self.stream().map(|stream| Stream::new(stream.gpu())).transpose()?))
+    }
+
+    /// # Safety
+    /// `raw` is a stream, and stays one until `lender` is dropped.
+    pub(crate) unsafe fn on_borrowed_stream(
+        &self,
+        raw: *mut c_void,
+        lender: Box<dyn Any + Send + Sync>,
+        operation: &'static str,
+    ) -> Result<Device> {
+        // SAFETY: the caller's promise.
+        Ok(self.on(Some(unsafe { Stream::borrowed(self.gpu_stream(operation)?.gpu(), raw, lender, operation) }?)))
+    }
+
+    fn on(&self, stream: Option<Arc<Stream>>) -> Device {
+        Device(Arc::new(Handle { stream, ..Handle::clone(&self.0) }))
     }
 
     /// The same device and stream, with its kernels launched as `policy` says. The CPU ignores it.
@@ -82,7 +99,25 @@ impl Device {
 
     /// Copies pixels from the host, row by row, into a new image.
     pub fn upload<T: Pixel>(&self, size: impl Into<Size>, pixels: &[T]) -> Result<Mat<T>> {
-        Mat::upload(self, size.into(), pixels)
+        Mat::upload(self, HostRows::dense(size.into(), pixels, "upload")?, "upload")
+    }
+
+    /// [`upload`](Self::upload) from padded rows, as decoders and cameras give them: `pitch` bytes apart, with their
+    /// channels interleaved. The last row needs no padding.
+    ///
+    /// ```
+    /// # let dev = gridfuse::Device::best()?;
+    /// let rgb = dev.upload_pitched::<[u8; 3]>((2, 1), &[1, 2, 3, 0, 4, 5, 6], 4)?;
+    /// assert_eq!(rgb.to_vec()?, [[1, 2, 3], [4, 5, 6]]);
+    /// # gridfuse::Result::<()>::Ok(())
+    /// ```
+    pub fn upload_pitched<T: Pixel>(
+        &self,
+        size: impl Into<Size>,
+        scalars: &[T::Scalar],
+        pitch: usize,
+    ) -> Result<Mat<T>> {
+        Mat::upload(self, HostRows::pitched(size.into(), scalars, pitch, "upload_pitched")?, "upload_pitched")
     }
 
     /// A new image of zeros.
@@ -100,7 +135,11 @@ impl Device {
         self.0.shared.counters.snapshot()
     }
 
-    /// The `CUstream`, or `None` on the CPU.
+    /// The `CUstream`, or `None` on the CPU. It lives as long as the device.
+    ///
+    /// It may be captured into a CUDA graph, in any mode. The graph can hold any call that does not wait: a
+    /// [`run`](Self::run) of stores and [`write_to`](crate::Reduce::write_to) sinks, for one. The device and the
+    /// images must outlive the graph, and its replays belong on this stream.
     pub fn raw_stream(&self) -> Option<*mut c_void> {
         self.stream().map(|stream| stream.raw())
     }
@@ -109,8 +148,23 @@ impl Device {
         self.0.stream.as_ref()
     }
 
+    /// The stream, for an operation that needs a GPU.
+    pub(crate) fn gpu_stream(&self, operation: &'static str) -> Result<&Arc<Stream>> {
+        self.stream().ok_or_else(|| Error::invalid(operation, "device", "the CPU has no CUDA streams"))
+    }
+
     pub(crate) fn place(&self) -> Place {
         self.stream().map_or(Place::Cpu, |stream| Place::Cuda(stream.gpu().ordinal()))
+    }
+}
+
+impl Place {
+    /// Refuses an operand that is somewhere else.
+    pub fn check_same(self, found: Place, operation: &'static str) -> Result<()> {
+        if self != found {
+            return Err(Error::DeviceMismatch { operation, expected: self.to_string(), found: found.to_string() });
+        }
+        Ok(())
     }
 }
 

@@ -4,7 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gridfuse_codegen::ir::Program;
 use gridfuse_codegen::passes::{self, MAX_NODES, Refusal};
+use gridfuse_codegen::tape::Tape as Structure;
 
+use super::cache::Entry;
 use super::{Device, Pending, Receipt};
 use crate::cpu::{HostBuffer, Routine};
 use crate::cuda::executor::{self, Kernels};
@@ -72,17 +74,7 @@ impl Device {
         tape.check()?;
         let policy = self.0.policy.checked()?;
         let (entry, counters) = (self.0.shared.cache.entry(&tape.structure), &self.0.shared.counters);
-        let mut was_cached = true;
-        let compiled = entry.compiled.get_or_init(|| {
-            was_cached = false;
-            let program = compile(tape)?;
-            let code = match self.stream() {
-                Some(_) => Code::Cuda(program.passes.iter().map(Kernels::new).collect()),
-                None => Code::Cpu(program.passes.iter().map(Routine::new).collect()),
-            };
-            Ok(Compiled { program, code })
-        });
-        let Compiled { program, code } = compiled.as_ref().map_err(Error::clone)?;
+        let Compiled { program, code } = self.compiled(&entry, &tape.structure)?;
         let mut receipt = Receipt::new(program, &tape.arguments, &tape.notes)?;
         match (code, self.stream()) {
             (Code::Cuda(kernels), Some(stream)) => {
@@ -91,7 +83,6 @@ impl Device {
                 unsafe { call.enqueue(tape, &mut receipt)? }
             }
             (Code::Cpu(routines), _) => {
-                (if was_cached { &counters.memory_hits } else { &counters.compiles }).fetch_add(1, Relaxed);
                 let mut intermediates = Vec::new();
                 views_of_intermediates(program, &mut tape.arguments, |bytes| {
                     intermediates.push(HostBuffer::zeroed(bytes)?);
@@ -100,6 +91,7 @@ impl Device {
                 for (_, routine) in
                     program.passes.iter().zip(routines).filter(|(pass, _)| !pass.is_empty(&tape.arguments))
                 {
+                    let _span = tracing::trace_span!("launch", kernel = "cpu").entered();
                     // SAFETY: the tape's views are host memory that its sinks borrow, exclusively where they write.
                     unsafe { routine.run(&tape.arguments, &mut receipt.words, &receipt.offsets)? };
                     counters.launches.fetch_add(1, Relaxed);
@@ -109,12 +101,33 @@ impl Device {
         }
         Ok(receipt)
     }
+
+    /// What a cache entry holds, made now if it is new. A GPU counts each of its kernels, later.
+    fn compiled<'a>(&self, entry: &'a Entry, structure: &Structure) -> Result<&'a Compiled> {
+        let counters = &self.0.shared.counters;
+        let mut counter = &counters.memory_hits;
+        let compiled = entry.compiled.get_or_init(|| {
+            counter = &counters.compiles;
+            let program = compile(structure)?;
+            let code = match self.stream() {
+                Some(_) => Code::Cuda(program.passes.iter().map(Kernels::new).collect()),
+                None => tracing::info_span!("compile", kernel = "cpu")
+                    .in_scope(|| Code::Cpu(program.passes.iter().map(Routine::new).collect())),
+            };
+            Ok(Compiled { program, code })
+        });
+        let compiled = compiled.as_ref().map_err(Error::clone)?;
+        if !self.is_gpu() {
+            counter.fetch_add(1, Relaxed);
+        }
+        Ok(compiled)
+    }
 }
 
 /// The program of a tape.
-pub(crate) fn compile(tape: &Tape) -> Result<Program> {
+pub(crate) fn compile(structure: &Structure) -> Result<Program> {
     let _span = tracing::debug_span!("lower").entered();
-    passes::compile(&tape.structure).map_err(|refusal| match refusal {
+    passes::compile(structure).map_err(|refusal| match refusal {
         Refusal::TooManyNodes(found) => Error::LimitExceeded {
             operation: "expression",
             what: "IR nodes",

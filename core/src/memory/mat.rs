@@ -4,8 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use super::region::check_length;
-use super::{Region, View, ViewMut};
+use super::region::image_bytes;
+use super::{HostRows, Region, View, ViewMut};
 use crate::cpu::HostBuffer;
 use crate::cuda::Buffer;
 use crate::pointer::pointer;
@@ -39,22 +39,20 @@ impl<T: Pixel> Mat<T> {
     /// Unless it is `zeroed`, the caller writes every pixel before anyone sees it.
     pub(crate) fn allocate(device: &Device, size: Size, zeroed: bool, operation: &'static str) -> Result<Self> {
         let size = size.checked(operation)?;
-        let bytes = size.rows as u128 * size.cols as u128 * (T::CHANNELS * size_of::<T::Scalar>()) as u128;
-        if bytes > isize::MAX as u128 {
-            return Err(Error::OutOfMemory { device: device.place().to_string(), bytes });
-        }
+        let exhausted = |bytes| Error::OutOfMemory { device: device.place().to_string(), bytes };
+        let bytes = image_bytes::<T>(size).map_err(exhausted)?;
         let storage = match device.stream() {
-            Some(stream) if zeroed => Storage::Gpu(Buffer::zeroed(stream, bytes as usize)?),
-            Some(stream) => Storage::Gpu(Buffer::new(stream, bytes as usize)?),
-            None => Storage::Host(HostBuffer::zeroed(bytes as usize)?),
+            Some(stream) if zeroed => Storage::Gpu(Buffer::zeroed(stream, bytes)?),
+            Some(stream) => Storage::Gpu(Buffer::new(stream, bytes)?),
+            None => Storage::Host(HostBuffer::zeroed(bytes)?),
         };
         Ok(Mat { storage, device: device.clone(), size, pixel: PhantomData })
     }
 
-    pub(crate) fn upload(device: &Device, size: Size, pixels: &[T]) -> Result<Self> {
-        check_length("upload", size.checked("upload")?, pixels.len())?;
-        let mut mat = Mat::allocate(device, size, false, "upload")?;
-        mat.copy_from(pixels)?;
+    pub(crate) fn upload(device: &Device, rows: HostRows<'_, T>, operation: &'static str) -> Result<Self> {
+        let mat = Mat::allocate(device, rows.size, false, operation)?;
+        // SAFETY: nothing else has the new image.
+        unsafe { mat.region().copy_from(rows)? };
         Ok(mat)
     }
 
@@ -98,6 +96,11 @@ impl<T: Pixel> Mat<T> {
     /// Overwrites it with pixels from the host, row by row.
     pub fn copy_from(&mut self, pixels: &[T]) -> Result<()> {
         self.view_mut().copy_from(pixels)
+    }
+
+    /// Overwrites it with padded rows from the host, as [`Device::upload_pitched`] takes them.
+    pub fn copy_from_pitched(&mut self, scalars: &[T::Scalar], pitch: usize) -> Result<()> {
+        self.view_mut().copy_from_pitched(scalars, pitch)
     }
 
     /// Waits for its pixels, and copies them to the host, row by row.

@@ -1,18 +1,17 @@
 //! A rectangle of memory with its pixel type erased: what images and views have in common.
 
 use std::ops::{Bound, Range, RangeBounds};
-use std::ptr;
 
 use gridfuse_codegen::ir::Type;
 
-use crate::cuda::{Buffer, Copy2d};
+use crate::cuda::Buffer;
 use crate::{Device, Error, Pixel, Result, Scalar, Size};
 
 /// Every pixel of it is valid memory on `device` for `'a`, aligned to its scalar.
 #[derive(Clone, Copy)]
 pub(crate) struct Region<'a> {
     pub device: &'a Device,
-    /// The allocation, if it is ours and on a GPU: it orders the streams that use it.
+    /// What orders the streams that use it. `None` on the CPU, and for raw memory.
     pub buffer: Option<&'a Buffer>,
     pub address: u64,
     pub pitch: usize,
@@ -31,6 +30,10 @@ impl<'a> Region<'a> {
         self.ty.bytes() * self.channels as usize
     }
 
+    pub fn row_bytes(&self) -> usize {
+        self.size.cols * self.pixel_bytes()
+    }
+
     pub fn roi(self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> Result<Self> {
         self.part(resolve(rows, self.size.rows), resolve(cols, self.size.cols))
     }
@@ -43,71 +46,33 @@ impl<'a> Region<'a> {
         }
         let offset = rows.start as u64 * self.pitch as u64 + cols.start as u64 * self.pixel_bytes() as u64;
         let size = Size { rows: (rows.end - rows.start) as usize, cols: (cols.end - cols.start) as usize };
-        Ok(Region { address: self.address + offset, size, ..self })
+        Ok(Region { address: self.address.wrapping_add(offset), size, ..self })
     }
 
-    /// Its pixels, which must be `T`s.
-    pub fn to_vec<T: Pixel>(self) -> Result<Vec<T>> {
-        assert_eq!(size_of::<T>(), self.pixel_bytes());
-        let len = self.size.rows * self.size.cols;
-        let mut pixels = Vec::<T>::new();
-        pixels.try_reserve_exact(len).map_err(|_| Error::host_memory(len as u128 * size_of::<T>() as u128))?;
-        let copy = self.copy(pixels.as_mut_ptr().cast());
-        // SAFETY: the vector has room for every row, and the copy fills them all with the region's `T`s. The
-        // region is borrowed, so nothing writes it meanwhile.
-        unsafe {
-            match self.device.stream() {
-                _ if len == 0 => {}
-                Some(stream) => stream.download(self.buffer, copy)?,
-                None => copy_rows(copy, |device, host, bytes| ptr::copy_nonoverlapping(device, host, bytes)),
-            }
-            pixels.set_len(len);
-        }
-        Ok(pixels)
-    }
-
-    /// Overwrites its pixels.
-    ///
-    /// # Safety
-    /// The caller borrows the region exclusively, and its pixels are `T`s.
-    pub unsafe fn copy_from<T: Pixel>(self, pixels: &[T], operation: &'static str) -> Result<()> {
-        check_length(operation, self.size, pixels.len())?;
-        let copy = self.copy(pixels.as_ptr().cast_mut().cast());
-        // SAFETY: `pixels` holds every row and is only read, and the caller has the right to write the region.
-        unsafe {
-            match self.device.stream() {
-                _ if pixels.is_empty() => {}
-                Some(stream) => stream.upload(self.buffer, copy)?,
-                None => copy_rows(copy, |device, host, bytes| ptr::copy_nonoverlapping(host, device, bytes)),
-            }
-        }
-        Ok(())
-    }
-
-    fn copy(&self, host: *mut u8) -> Copy2d {
-        let row_bytes = self.size.cols * self.pixel_bytes();
-        let rows = self.size.rows;
-        Copy2d { device: self.address, device_pitch: self.pitch, host, host_pitch: row_bytes, row_bytes, rows }
+    /// The same bytes as `U`s. If it `is_written`, they are read as the old type afterwards.
+    pub fn reinterpret<U: Pixel>(self, is_written: bool) -> Result<Self> {
+        let (ty, scalar, bytes) = (U::Scalar::TYPE, size_of::<U::Scalar>(), U::CHANNELS * size_of::<U::Scalar>());
+        let problem = if ty != self.ty && (ty == Type::Bool || is_written && self.ty == Type::Bool) {
+            "would let a byte other than 0 or 1 be read as a `bool`".into()
+        } else if !self.row_bytes().is_multiple_of(bytes) {
+            format!("has {bytes} bytes, which do not divide a row of {}", self.row_bytes())
+        } else if !self.address.is_multiple_of(scalar as u64)
+            || self.size.rows > 1 && !self.pitch.is_multiple_of(scalar)
+        {
+            format!("needs rows that start on a multiple of {scalar} bytes")
+        } else {
+            let size = Size { cols: self.row_bytes() / bytes, ..self.size }.checked("reinterpret")?;
+            let pitch = self.pitch.next_multiple_of(scalar);
+            return Ok(Region { pitch, ..Region::dense::<U>(self.device, self.buffer, self.address, size) });
+        };
+        Err(Error::invalid("reinterpret", "pixel type", format!("`{}` {problem}", std::any::type_name::<U>())))
     }
 }
 
-/// Refuses a host buffer of another length than the image.
-pub(super) fn check_length(operation: &'static str, size: Size, found: usize) -> Result<()> {
-    match size.rows.saturating_mul(size.cols) {
-        expected if expected == found => Ok(()),
-        expected => Err(Error::BufferLength { operation, size, expected, found }),
-    }
-}
-
-/// Calls `f` with each run of bytes on the CPU device, its partner on the host, and their length.
-fn copy_rows(copy: Copy2d, f: impl Fn(*mut u8, *mut u8, usize)) {
-    let device = ptr::with_exposed_provenance_mut::<u8>(copy.device as usize);
-    if copy.device_pitch == copy.row_bytes {
-        return f(device, copy.host, copy.row_bytes * copy.rows);
-    }
-    for row in 0..copy.rows {
-        f(device.wrapping_add(row * copy.device_pitch), copy.host.wrapping_add(row * copy.host_pitch), copy.row_bytes);
-    }
+/// The bytes of a dense image. If no allocation can be so large, they are the error.
+pub(crate) fn image_bytes<T: Pixel>(size: Size) -> Result<usize, u128> {
+    let bytes = size.rows as u128 * size.cols as u128 * (T::CHANNELS * size_of::<T::Scalar>()) as u128;
+    isize::try_from(bytes).map(isize::cast_unsigned).map_err(|_| bytes)
 }
 
 /// Wider than `usize`, so that `..=usize::MAX` is out of bounds and not an overflow.

@@ -17,7 +17,7 @@ pub struct View<'a, T> {
 
 impl<'a, T: Pixel> View<'a, T> {
     /// `region` holds `T`s, and nothing writes it during `'a`.
-    pub(super) fn new(region: Region<'a>) -> Self {
+    pub(crate) fn new(region: Region<'a>) -> Self {
         View { region, pixel: PhantomData }
     }
 
@@ -29,6 +29,21 @@ impl<'a, T: Pixel> View<'a, T> {
     /// A region of interest, counted from this view's corner.
     pub fn roi(&self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> Result<View<'a, T>> {
         self.region.roi(rows, cols).map(View::new)
+    }
+
+    /// The same bytes as pixels of another type, with no copy. The rows stay, and the columns change to fit.
+    /// A row must hold whole pixels and start on a multiple of their scalar's size. Only `bool`s can become `bool`s.
+    ///
+    /// ```
+    /// # use gridfuse::prelude::*;
+    /// # let dev = Device::best()?;
+    /// let nv12 = dev.upload((3, 2), &[16u8, 17, 18, 19, 100, 200])?;
+    /// let (luma, chroma) = (nv12.roi(..2, ..)?, nv12.roi(2.., ..)?.reinterpret::<[u8; 2]>()?);
+    /// assert_eq!((luma.to_vec()?, chroma.to_vec()?), (vec![16, 17, 18, 19], vec![[100, 200]]));
+    /// # gridfuse::Result::<()>::Ok(())
+    /// ```
+    pub fn reinterpret<U: Pixel>(&self) -> Result<View<'a, U>> {
+        self.region.reinterpret::<U>(false).map(View::new)
     }
 
     /// Waits for its pixels, and copies them to the host, row by row.

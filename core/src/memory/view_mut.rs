@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use super::{Mat, Region, View};
+use super::{HostRows, Mat, Region, View};
 use crate::pointer::pointer;
 use crate::{Pixel, Result, Size};
 
@@ -16,7 +16,7 @@ pub struct ViewMut<'a, T> {
 
 impl<'a, T: Pixel> ViewMut<'a, T> {
     /// `region` holds `T`s, and nothing else reads or writes it during `'a`.
-    pub(super) fn new(region: Region<'a>) -> Self {
+    pub(crate) fn new(region: Region<'a>) -> Self {
         ViewMut { region, pixel: PhantomData }
     }
 
@@ -50,10 +50,25 @@ impl<'a, T: Pixel> ViewMut<'a, T> {
         Ok((ViewMut::new(self.region.roi(.., ..col)?), ViewMut::new(self.region.roi(.., col..)?)))
     }
 
+    /// [`View::reinterpret`], for writing. `bool`s can become nothing else.
+    pub fn reinterpret<U: Pixel>(self) -> Result<ViewMut<'a, U>> {
+        self.region.reinterpret::<U>(true).map(ViewMut::new)
+    }
+
     /// Overwrites it with pixels from the host, row by row.
     pub fn copy_from(&mut self, pixels: &[T]) -> Result<()> {
+        self.overwrite(HostRows::dense(self.size(), pixels, "copy_from")?)
+    }
+
+    /// Overwrites it with padded rows from the host, as [`Device::upload_pitched`](crate::Device::upload_pitched)
+    /// takes them.
+    pub fn copy_from_pitched(&mut self, scalars: &[T::Scalar], pitch: usize) -> Result<()> {
+        self.overwrite(HostRows::pitched(self.size(), scalars, pitch, "copy_from_pitched")?)
+    }
+
+    fn overwrite(&mut self, rows: HostRows<'_, T>) -> Result<()> {
         // SAFETY: this view has the region to itself, and `new` requires it to hold `T`s.
-        unsafe { self.region.copy_from(pixels, "copy_from") }
+        unsafe { self.region.copy_from(rows) }
     }
 
     /// Waits for its pixels, and copies them to the host, row by row.

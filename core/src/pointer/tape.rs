@@ -206,11 +206,9 @@ impl Tape {
 
     /// An image in memory. Two uses of one view share a slot.
     pub(crate) fn view(&mut self, region: &Region<'_>, writes: bool) -> (View, Item) {
-        let (expected, found) = (*self.place.get_or_insert(region.device.place()), region.device.place());
-        if expected != found {
-            let (expected, found) = (expected.to_string(), found.to_string());
-            self.or_fail::<()>(Err(Error::DeviceMismatch { operation: "run", expected, found }));
-        }
+        let place = region.device.place();
+        let same = self.place.get_or_insert(place).check_same(place, "run");
+        self.or_fail(same);
         let words = [region.address, region.pitch as u64, region.size.rows as u64, region.size.cols as u64];
         let key = (words, region.ty, region.channels);
         let known = self.views.get(&key).copied();

@@ -1,4 +1,6 @@
 // The driver's device and context calls.
+#include <set>
+
 #include "state.h"
 
 using namespace emulator;
@@ -12,15 +14,29 @@ char primary;
 constexpr int MAX_DEPTH = 16;
 thread_local void* context_stack[MAX_DEPTH];
 thread_local int depth = 0;
+thread_local CaptureMode thread_mode = GLOBAL;
 
-void* current() { return depth > 0 ? context_stack[depth - 1] : nullptr; }
+// The manual calls these potentially unsafe, without a full list. Only a relaxed capture or thread allows them.
+bool spoils_captures(const char* function) {
+    static const auto& names = *new std::set<std::string, std::less<>>{
+        "cuMemAlloc_v2", "cuMemFree_v2", "cuMemHostAlloc", "cuMemFreeHost", "cuStreamSynchronize", "cuEventSynchronize",
+        "cuModuleLoadData"};
+    return thread_mode != RELAXED && names.count(function);
+}
 
 }  // namespace
+
+void* emulator::current_context() { return depth > 0 ? context_stack[depth - 1] : nullptr; }
 
 Status Driver::enter(const char* function) {
     auto known = counts.calls.find(function);
     ++(known == counts.calls.end() ? counts.calls[function] : known->second);
-    return current() != &primary || context_references == 0 ? INVALID_CONTEXT : sticky;
+    for (auto& stream : streams) {
+        if (stream->capture && stream->capture_mode != RELAXED && spoils_captures(function)) {
+            return stream->refuse_in_capture(STREAM_CAPTURE_UNSUPPORTED);
+        }
+    }
+    return current_context() != &primary || context_references == 0 ? INVALID_CONTEXT : sticky;
 }
 
 EXPORT Status cuDriverGetVersion(int* version) {
@@ -87,7 +103,14 @@ EXPORT Status cuDevicePrimaryCtxRelease_v2(int) {
 }
 
 EXPORT Status cuCtxGetCurrent(void** context) {
-    *context = current();
+    *context = current_context();
+    return SUCCESS;
+}
+
+EXPORT Status cuCtxGetDevice(int* device) { return cuDeviceGet(device, 0); }
+
+EXPORT Status cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
+    std::swap(*mode, thread_mode);
     return SUCCESS;
 }
 
@@ -99,7 +122,7 @@ EXPORT Status cuCtxPushCurrent_v2(void* context) {
 
 EXPORT Status cuCtxPopCurrent_v2(void** context) {
     if (depth == 0) return INVALID_CONTEXT;
-    if (context) *context = current();
+    if (context) *context = current_context();
     --depth;
     return SUCCESS;
 }
@@ -112,7 +135,7 @@ EXPORT Status cuCtxSetCurrent(void* context) {
 EXPORT Status cuCtxCreate_v2(void** context, unsigned, int) { return cuCtxPushCurrent_v2(*context = new char); }
 
 EXPORT Status cuCtxDestroy_v2(void* context) {
-    if (current() == context) --depth;
+    if (current_context() == context) --depth;
     delete static_cast<char*>(context);
     return SUCCESS;
 }

@@ -1,11 +1,13 @@
 // What tests call to inject faults and to read the counters.
+#include <algorithm>
+
 #include "nvrtc.h"
 #include "state.h"
 
 using namespace emulator;
 
 // What is live (`device_bytes`, `host_bytes`, `streams`, `events`, `modules`), the calls so far of the driver function
-// of that name, or all such `calls`; or `held_compiles`.
+// of that name, or all such `calls`; or `held_compiles`; or the streams with `pending` work.
 EXPORT size_t emulator_count(const char* what) {
     std::scoped_lock guard(driver.lock, gate.lock);
     const Counts& counts = driver.counts;
@@ -15,6 +17,10 @@ EXPORT size_t emulator_count(const char* what) {
     if (name == "streams") return counts.streams;
     if (name == "events") return counts.events;
     if (name == "modules") return counts.modules;
+    if (name == "pending") {
+        auto is_busy = [](auto& stream) { return !stream->pending.empty(); };
+        return std::count_if(driver.streams.begin(), driver.streams.end(), is_busy);
+    }
     if (name == "held_compiles") return gate.state == Gate::HOLDING;
     if (name != "calls" && name.rfind("cu", 0) != 0) fail("no counter is called " + name);
     size_t calls = 0;

@@ -105,6 +105,10 @@ EXPORT Status cuMemAllocFromPoolAsync(void** address, size_t bytes, void*, Strea
     return SUCCESS;
 }
 
+EXPORT Status cuMemAllocAsync(void** address, size_t bytes, Stream* stream) {
+    return cuMemAllocFromPoolAsync(address, bytes, &pool, stream);
+}
+
 EXPORT Status cuMemFreeAsync(void* address, Stream* stream) {
     ENTER();
     Allocation allocation = allocation_at(address);
@@ -161,6 +165,11 @@ EXPORT Status cuMemcpyHtoDAsync_v2(void* device, const void* host, size_t bytes,
 EXPORT Status cuMemcpyDtoHAsync_v2(void* host, const void* device, size_t bytes, Stream* stream) {
     ENTER();
     return enqueue_copy(stream, host, device, bytes, device);
+}
+
+EXPORT Status cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
+    ENTER();
+    return on_device(from, bytes) ? enqueue_copy(stream, to, from, bytes, to) : INVALID_VALUE;
 }
 
 EXPORT Status cuMemcpy2DAsync_v2(const Copy2d* description, Stream* stream) {

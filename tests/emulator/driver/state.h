@@ -26,12 +26,16 @@ enum Status { SUCCESS = 0, EMULATOR_ERRORS(EMULATOR_ENUMERATOR) };
 using Work = std::function<void()>;
 using Graph = std::vector<Work>;
 
+enum CaptureMode { GLOBAL, THREAD_LOCAL, RELAXED };
+
 // Work runs as late as it may: when the host, or a stream that is running, waits for it.
 struct Stream : std::enable_shared_from_this<Stream> {
     std::deque<Work> pending;
     uint64_t finished = 0;
     std::optional<Graph> capture;
     bool capture_invalid = false;
+    CaptureMode capture_mode = GLOBAL;
+    void* context = nullptr;
 
     void enqueue(Work work);
     // The value of `finished` once all that is now pending has run.
@@ -67,12 +71,14 @@ struct Driver {
     // Kernels are neither compiled nor run: for tests that make very many calls and do not look at the results.
     std::atomic<bool> dry = false;
 
-    // Counts the call, and checks that the primary context is current and has not faulted.
+    // Counts the call, and checks that the primary context is current and sound, and that no capture forbids the call.
     Status enter(const char* function);
 };
 
 // Never destroyed: other threads may still be at work while the process exits.
 inline Driver& driver = *new Driver;
+
+void* current_context();
 
 inline bool has_pools() { return setting("GRIDFUSE_EMULATOR_POOLS", 1); }
 

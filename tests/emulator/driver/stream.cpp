@@ -44,9 +44,17 @@ Status Stream::refuse_in_capture(Status status) {
 }
 
 EXPORT Status cuStreamCreate(Stream** stream, unsigned) {
-    ENTER();
+    // Any context may have a stream, though only the primary one may use it.
+    std::lock_guard guard(driver.lock);
+    if (Status status = driver.enter(__func__); status && (status != INVALID_CONTEXT || !current_context())) return status;
     *stream = driver.streams.emplace_back(std::make_shared<Stream>()).get();
+    (*stream)->context = current_context();
     ++driver.counts.streams;
+    return SUCCESS;
+}
+
+EXPORT Status cuStreamGetCtx(Stream* stream, void** context) {
+    *context = stream->context;
     return SUCCESS;
 }
 
@@ -106,8 +114,9 @@ EXPORT Status cuStreamIsCapturing(Stream* stream, int* state) {
     return SUCCESS;
 }
 
-EXPORT Status cuStreamBeginCapture_v2(Stream* stream, int) {
+EXPORT Status cuStreamBeginCapture_v2(Stream* stream, CaptureMode mode) {
     ENTER();
+    stream->capture_mode = mode;
     stream->capture.emplace();
     stream->capture_invalid = false;
     return SUCCESS;

@@ -9,7 +9,8 @@ use crate::support::child::{Child, serve};
 use crate::support::cuda;
 use crate::support::driver::{Handle, cu, enter_primary_context};
 
-const RELAXED: u32 = 2;
+/// The default mode of capture, and the strictest.
+const GLOBAL: u32 = 0;
 
 #[test]
 fn a_graph_outlives_its_results_and_the_scratch_it_was_captured_with() {
@@ -26,11 +27,15 @@ fn a_graph_outlives_its_results_and_the_scratch_it_was_captured_with() {
         enter_primary_context();
 
         // SAFETY: the signature is the driver's, and the stream is live.
-        unsafe { cu!(cuStreamBeginCapture_v2(stream => Handle, RELAXED => u32)) };
+        unsafe { cu!(cuStreamBeginCapture_v2(stream => Handle, GLOBAL => u32)) };
         drop(device.submit((sum(&image).add_to(&mut total), max_val(&image)))?);
         let kept = device.submit((sum(&image).add_to(&mut total), max_val(&image)))?;
         // None of these may spoil the capture.
         drop(doomed);
+        assert!(matches!(
+            device.download_async(&total, &mut device.pinned((1, 1))?),
+            Err(Error::InvalidParameter { .. })
+        ));
         assert!(matches!(device.synchronize(), Err(Error::InvalidParameter { .. })));
         assert!(matches!(total.to_vec(), Err(Error::InvalidParameter { .. })));
         // SAFETY: as above, and the results go to locals.
@@ -50,4 +55,36 @@ fn a_graph_outlives_its_results_and_the_scratch_it_was_captured_with() {
     });
     let Some(_turn) = cuda() else { return };
     assert_eq!(Child::new("").answer(), "[1800000] Some(2) 150000 300000");
+}
+
+#[test]
+fn each_replay_reads_the_frame_that_was_uploaded_for_it() {
+    serve(|_| {
+        let (device, copier) = (Device::best()?, Device::best()?);
+        let (stream, mut host) = (device.raw_stream().unwrap(), device.pinned::<u32>((3, 50))?);
+        let (mut frame, mut copy, mut total) =
+            (device.zeros((3, 50))?, device.zeros((3, 50))?, device.zeros::<u64>((1, 1))?);
+        let (mut graph, mut executable, mut totals) = (ptr::null_mut(), ptr::null_mut(), Vec::new());
+        copier.upload_async(&host, &mut frame)?;
+        enter_primary_context();
+        // SAFETY: the signatures are the driver's, the stream is live, and the results go to locals.
+        unsafe {
+            cu!(cuStreamBeginCapture_v2(stream => Handle, GLOBAL => u32));
+            device.run((store(&frame, &mut copy), sum(&frame).write_to(&mut total)))?;
+            cu!(cuStreamEndCapture(stream => Handle, &mut graph => *mut Handle));
+            cu!(cuGraphInstantiateWithFlags(&mut executable => *mut Handle, graph => Handle, 0 => u64));
+        }
+        for value in 1..=3 {
+            host.pixels_mut()?.fill(value);
+            copier.upload_async(&host, &mut frame)?;
+            frame.view().as_raw(&device)?;
+            // SAFETY: the images that the graph uses are live, and in order on its stream.
+            unsafe { cu!(cuGraphLaunch(executable => Handle, stream => Handle)) };
+            totals.push(device.submit(sum(&total))?);
+        }
+        let totals = totals.into_iter().map(Pending::wait).collect::<Result<Vec<_>, _>>()?;
+        Ok(format!("{totals:?} {}", copy.to_vec()?[149]))
+    });
+    let Some(_turn) = cuda() else { return };
+    assert_eq!(Child::new("").answer(), "[150, 300, 450] 3");
 }

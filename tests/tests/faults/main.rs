@@ -1,14 +1,17 @@
 //! What happens when things go wrong. Most of these need `GRIDFUSE_DEVICE=cuda`: a GPU, or the emulator.
 
 mod compiles;
+mod copies;
 #[cfg(unix)]
 mod disk_cache;
 mod emulation;
 mod exhaustion;
+mod foreign;
 mod graphs;
 mod huge;
 mod levelling;
 mod lost;
+mod report;
 mod streams;
 mod support;
 mod warm;

@@ -9,6 +9,7 @@ mod bad_input;
 mod devices;
 mod fusion;
 mod groups;
+mod interop;
 mod limits;
 mod memory;
 mod nvrtc;

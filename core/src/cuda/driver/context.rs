@@ -28,9 +28,16 @@ pub(crate) struct Properties {
     pub(crate) shared_bytes_per_multiprocessor: u32,
 }
 
+impl Properties {
+    /// The compute capability as one number: 90 is `sm_90`.
+    pub(in crate::cuda) fn architecture(&self) -> u32 {
+        self.major * 10 + self.minor
+    }
+}
+
 /// A reference to a primary context, which the runtime API and other libraries in the process share.
 pub(in crate::cuda) struct Context {
-    raw: sys::CUcontext,
+    pub(in crate::cuda) raw: sys::CUcontext,
     pub(super) device: sys::CUdevice,
     ordinal: usize,
     /// A kernel may start before the one ahead of it has ended. Graphs can capture that from CUDA 12.3 on.
@@ -91,11 +98,14 @@ impl Context {
 
     /// Runs `function` with this context current. A thread that had none keeps it, which makes the next call
     /// cheaper; any other context is put back.
+    ///
+    /// By default, a wait or an allocation anywhere in the process spoils a graph that is being captured. Ours are
+    /// never part of what a graph replays, so the thread is in the relaxed mode meanwhile, which allows them.
     #[inline]
     pub(super) fn call(&self, name: &'static str, function: impl FnOnce() -> CUresult) -> Result<()> {
         self.check_alive()?;
         let mut current = ptr::null_mut();
-        // SAFETY: `self.raw` is retained, `current` is a local, and the pop undoes this function's own push.
+        // SAFETY: `self.raw` is retained, the results go to locals, and the thread's context and mode are put back.
         unsafe {
             self.check("cuCtxGetCurrent", sys::cuCtxGetCurrent(&mut current))?;
             let displaces = current != self.raw && !current.is_null();
@@ -104,7 +114,10 @@ impl Context {
             } else if current.is_null() {
                 self.check("cuCtxSetCurrent", sys::cuCtxSetCurrent(self.raw))?;
             }
+            let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+            sys::cuThreadExchangeStreamCaptureMode(&mut mode);
             let status = function();
+            sys::cuThreadExchangeStreamCaptureMode(&mut mode);
             if displaces {
                 sys::cuCtxPopCurrent_v2(&mut current);
             }
@@ -131,10 +144,13 @@ impl Context {
         Error::DeviceLost { device: self.label(), cause: cause.into() }
     }
 
+    pub(super) fn exposed_streams(&self) -> Vec<Arc<RawStream>> {
+        self.exposed.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
     /// Waits for all work on the GPU. Returns `false` at once if a stream is being captured, which a wait would end.
     pub(super) fn drain(&self) -> Result<bool> {
-        let exposed: Vec<_> = self.exposed.lock().iter().filter_map(Weak::upgrade).collect();
-        for stream in exposed {
+        for stream in self.exposed_streams() {
             if stream.is_capturing()? {
                 return Ok(false);
             }

@@ -21,8 +21,8 @@ pub(crate) struct Copy2d {
     pub(crate) rows: usize,
 }
 
-#[derive(Clone, Copy)]
-pub(in crate::cuda) enum Direction {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
     ToDevice,
     ToHost,
 }
@@ -32,9 +32,14 @@ impl Copy2d {
         Copy2d { device, device_pitch: bytes, host, host_pitch: bytes, row_bytes: bytes, rows: 1 }
     }
 
+    /// Whether each side is one run of memory.
+    pub(crate) fn is_dense(&self) -> bool {
+        self.device_pitch == self.row_bytes && self.host_pitch == self.row_bytes
+    }
+
     /// Cuts the copy into pieces that the driver takes in one call: single rows, or bands within its limits.
     fn pieces(mut self) -> impl Iterator<Item = Copy2d> {
-        if self.device_pitch == self.row_bytes && self.host_pitch == self.row_bytes {
+        if self.is_dense() {
             self = Copy2d::contiguous(self.device, self.host, self.row_bytes * self.rows);
         }
         let rows = if self.row_bytes == 0 { 0 } else { self.rows };

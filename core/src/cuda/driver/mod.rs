@@ -27,11 +27,10 @@ use libloading::Library;
 
 pub(super) use context::Context;
 pub(crate) use context::Properties;
-pub(crate) use copy::Copy2d;
-pub(super) use copy::Direction;
+pub(crate) use copy::{Copy2d, Direction};
 pub(super) use memory::{Allocation, Pinned, Pool};
 pub(super) use module::Kernel;
-pub(super) use stream::{Event, RawStream};
+pub(super) use stream::{Checkpoint, Event, RawStream};
 
 use super::unavailable;
 use crate::Result;

@@ -16,6 +16,9 @@ use parking_lot::Mutex;
 use super::Context;
 use crate::{Error, Result};
 
+/// How many of a stream's latest checkpoints are exact. A later one stands in for those before them.
+const CHECKPOINTS: usize = 16;
+
 /// An event without timing.
 pub(in crate::cuda) struct Event {
     context: Arc<Context>,
@@ -40,6 +43,12 @@ impl Event {
         unsafe { call!(self.context, cuEventRecord(self.raw, stream.raw)) }
     }
 
+    /// Makes later work on `stream` wait for the work before the latest `record`, if there was one.
+    pub(in crate::cuda) fn precede(&self, stream: &RawStream) -> Result<()> {
+        // SAFETY: both handles are live.
+        unsafe { call!(self.context, cuStreamWaitEvent(stream.raw, self.raw, 0)) }
+    }
+
     /// Waits for the work before the latest `record`, if there was one.
     pub(in crate::cuda) fn synchronize(&self) -> Result<()> {
         // SAFETY: the handle is live.
@@ -54,6 +63,17 @@ impl Drop for Event {
     }
 }
 
+/// A point in a stream that another can wait for, numbered from 0.
+#[derive(Clone, Copy)]
+pub(in crate::cuda) struct Checkpoint(usize);
+
+/// A ring of events, so that a checkpoint owns nothing.
+#[derive(Default)]
+struct Checkpoints {
+    events: [Option<Event>; CHECKPOINTS],
+    recorded: usize,
+}
+
 /// A `CUstream`: ours, or borrowed from the user.
 pub(in crate::cuda) struct RawStream {
     pub(super) context: Arc<Context>,
@@ -63,6 +83,7 @@ pub(in crate::cuda) struct RawStream {
     /// Recorded whenever another stream has to wait for this one. A wait binds to the latest record, and a later
     /// record covers an earlier one, so one event serves every thread.
     handoff: Event,
+    checkpoints: Mutex<Checkpoints>,
     exposed: AtomicBool,
     /// Device addresses that were dropped during a capture, when they could not be freed.
     pub(super) parked: Mutex<Vec<u64>>,
@@ -83,18 +104,31 @@ impl RawStream {
         Ok(RawStream::wrap(raw, None, handoff))
     }
 
+    /// A stream of the user's. A handle that is known already gives the same stream again.
+    ///
     /// # Safety
     ///
-    /// `raw` is a stream of this context, and stays one until `lender` is dropped.
+    /// `raw` is a stream, and stays one until `lender` is dropped.
     pub(in crate::cuda) unsafe fn borrowed(
         context: &Arc<Context>,
         raw: *mut c_void,
         lender: Box<dyn Any + Send + Sync>,
+        operation: &'static str,
     ) -> Result<Arc<RawStream>> {
         // Ordering needs a handle that means the same stream on every thread.
         const PER_THREAD: usize = 2;
         if raw.addr() == PER_THREAD {
-            return Err(Error::invalid("stream", "handle", "the per-thread default stream cannot be shared"));
+            return Err(Error::invalid(operation, "stream", "the per-thread default stream cannot be shared"));
+        }
+        if let Some(known) = context.exposed_streams().into_iter().find(|known| known.raw == raw.cast()) {
+            return Ok(known);
+        }
+        let mut owner = ptr::null_mut();
+        // SAFETY: the caller vouches for the handle, and the result goes to a local.
+        unsafe { call!(context, cuStreamGetCtx(raw.cast(), &mut owner)) }?;
+        if owner != context.raw {
+            let reason = format!("{raw:p} is not of the primary context of {}", context.label());
+            return Err(Error::invalid(operation, "stream", reason));
         }
         let stream = RawStream::wrap(raw.cast(), Some(lender), Event::new(context)?);
         stream.expose();
@@ -103,7 +137,8 @@ impl RawStream {
 
     fn wrap(raw: sys::CUstream, lender: Option<Box<dyn Any + Send + Sync>>, handoff: Event) -> Arc<RawStream> {
         let context = handoff.context.clone();
-        Arc::new(RawStream { context, raw, lender, handoff, exposed: AtomicBool::new(false), parked: Mutex::default() })
+        let (checkpoints, exposed, parked) = Default::default();
+        Arc::new(RawStream { context, raw, lender, handoff, checkpoints, exposed, parked })
     }
 
     pub(in crate::cuda) fn context(&self) -> &Arc<Context> {
@@ -149,27 +184,50 @@ impl RawStream {
         unsafe { call!(self.context, cuStreamSynchronize(self.raw)) }
     }
 
-    /// Makes later work on this stream wait for what `other` holds now.
-    pub(in crate::cuda) fn wait_for(&self, other: &RawStream) -> Result<()> {
+    /// What the next [`checkpoint`](Self::checkpoint) will be.
+    pub(in crate::cuda) fn next_checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.checkpoints.lock().recorded)
+    }
+
+    /// Notes the present end of the stream, which is not being captured.
+    pub(in crate::cuda) fn checkpoint(&self) -> Result<()> {
+        let Checkpoints { events, recorded } = &mut *self.checkpoints.lock();
+        match &mut events[*recorded % CHECKPOINTS] {
+            Some(event) => event.record(self)?,
+            unused => unused.insert(Event::new(&self.context)?).record(self)?,
+        }
+        *recorded += 1;
+        Ok(())
+    }
+
+    /// Makes later work on this stream wait for `other`: up to a checkpoint that it has recorded, or else for all
+    /// that it holds now.
+    pub(in crate::cuda) fn wait_for(&self, other: &RawStream, until: Option<Checkpoint>) -> Result<()> {
         if ptr::eq(self, other) {
             return Ok(());
         }
         if !self.is_capturing()? {
             other.check_not_capturing("use an image from another stream")?;
+            let Checkpoints { events, recorded } = &*other.checkpoints.lock();
+            if let Some(Checkpoint(number)) = until.filter(|until| until.0 < *recorded)
+                && let Some(event) = &events[number % CHECKPOINTS]
+            {
+                return event.precede(self);
+            }
         } else if !other.is_capturing()? {
             // A graph cannot depend on work outside it, so that work has to finish now.
             return other.synchronize();
         }
         other.handoff.record(other)?;
-        // SAFETY: both handles are live.
-        unsafe { call!(self.context, cuStreamWaitEvent(self.raw, other.handoff.raw, 0)) }
+        other.handoff.precede(self)
     }
 }
 
 impl Drop for RawStream {
     fn drop(&mut self) {
-        // The context may be released next, and must be idle by then.
-        if self.synchronize().is_ok() {
+        // The context may be released next, and must be idle by then. The owner of a borrowed stream keeps it open.
+        let must_wait = self.lender.is_none() || !self.parked.get_mut().is_empty();
+        if must_wait && self.synchronize().is_ok() {
             for &address in self.parked.get_mut().iter() {
                 // SAFETY: the allocation's owner has gone, and all work on it has finished.
                 let _ = unsafe { call!(self.context, cuMemFree_v2(address)) };

@@ -55,7 +55,7 @@ functions! {
 
 /// A library that stays loaded until the process ends.
 pub(super) struct Nvrtc {
-    pub(super) path: PathBuf,
+    path: PathBuf,
     pub(super) version: (u32, u32),
     pub(super) architectures: Vec<u32>,
     library: &'static Library,
@@ -113,6 +113,21 @@ impl Nvrtc {
         let nvrtc = Box::leak(Box::new(nvrtc));
         loaded.push(nvrtc);
         Ok(nvrtc)
+    }
+
+    /// Its file, as far as the loader tells: it may have been asked for a bare name.
+    pub(super) fn location(&self) -> PathBuf {
+        #[cfg(unix)]
+        if let Some(address) = symbol(self.library, FUNCTIONS[0]).filter(|_| self.path.is_relative()) {
+            // SAFETY: the record is plain data. The name that it gets is null, or lives as long as the library.
+            unsafe {
+                let mut found: libc::Dl_info = std::mem::zeroed();
+                if libc::dladdr(address, &mut found) != 0 && !found.dli_fname.is_null() {
+                    return std::ffi::CStr::from_ptr(found.dli_fname).to_string_lossy().into_owned().into();
+                }
+            }
+        }
+        self.path.clone()
     }
 
     fn ask_capabilities(&mut self) -> Result<(), nvrtcResult> {

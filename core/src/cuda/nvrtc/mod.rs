@@ -14,7 +14,7 @@ const OLDEST_VERSION: (u32, u32) = (12, 0);
 /// From this release NVRTC has a disk cache of its own, which would double ours.
 const FIRST_WITH_CACHE: (u32, u32) = (12, 9);
 /// CUDA 13 dropped the GPUs before this one.
-const OLDEST_ARCH_OF_13: u32 = 75;
+pub(super) const OLDEST_ARCH_OF_13: u32 = 75;
 
 /// An NVRTC library, set up for one architecture.
 pub(super) struct Compiler {
@@ -81,7 +81,7 @@ impl Compiler {
 impl fmt::Display for Compiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (major, minor) = self.nvrtc.version;
-        write!(f, "NVRTC {major}.{minor} ({})", self.nvrtc.path.display())
+        write!(f, "NVRTC {major}.{minor} ({})", self.nvrtc.location().display())
     }
 }
 

@@ -1,0 +1,13 @@
+//! Memory, streams and images that belong to other libraries.
+
+#[cfg(feature = "cudarc")]
+mod cudarc;
+#[cfg(feature = "image")]
+mod image;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod raw;
+
+#[cfg(feature = "image")]
+pub use image::ImagePixel;
+pub use raw::RawView;

@@ -1,0 +1,5 @@
+//! Pixels that come from elsewhere or go there, and what a host program sees of a device.
+
+mod crates;
+mod foreign;
+mod pinned;
