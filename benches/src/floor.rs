@@ -86,33 +86,27 @@ impl Floor {
     fn module(&mut self, ratio: (usize, usize)) -> Result<sys::CUmodule> {
         Ok(match self.modules.entry(ratio) {
             Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(slot) => {
-                let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-                let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-                let cubin = gridfuse::__private::compile_cubin(&source(ratio), (major * 10 + minor) as u32)?;
-                // SAFETY: `cubin` is a whole image, as NVRTC made it.
-                *slot.insert(unsafe { module::load_data(cubin.as_ptr().cast()) }?)
-            }
+            Entry::Vacant(slot) => *slot.insert(load(&source(ratio))?),
         })
     }
 }
 
 /// A rotation of raw buffers in one allocation.
-struct Buffers {
+pub struct Buffers {
     base: sys::CUdeviceptr,
     stride: usize,
     copies: usize,
 }
 
 impl Buffers {
-    fn new(bytes: usize, calls: usize) -> Result<Buffers> {
+    pub fn new(bytes: usize, calls: usize) -> Result<Buffers> {
         let stride = bytes.max(1).next_multiple_of(512);
         let copies = data::copies(stride).min(calls);
         // SAFETY: the host never reads this memory.
         Ok(Buffers { base: unsafe { driver::malloc_sync(stride * copies) }?, stride, copies })
     }
 
-    fn at(&self, turn: usize) -> sys::CUdeviceptr {
+    pub fn at(&self, turn: usize) -> sys::CUdeviceptr {
         self.base + (turn % self.copies * self.stride) as u64
     }
 }
@@ -135,18 +129,27 @@ fn attribute(which: Attribute) -> Result<usize> {
     Ok(value.try_into()?)
 }
 
-fn function(module: sys::CUmodule, name: &str) -> Result<sys::CUfunction> {
+/// Compiles a source for the current context's GPU, and loads it for good.
+pub fn load(source: &str) -> Result<sys::CUmodule> {
+    let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let cubin = gridfuse::__private::compile_cubin(source, (major * 10 + minor) as u32)?;
+    // SAFETY: `cubin` is a whole image, as NVRTC made it.
+    Ok(unsafe { module::load_data(cubin.as_ptr().cast()) }?)
+}
+
+pub fn function(module: sys::CUmodule, name: &str) -> Result<sys::CUfunction> {
     // SAFETY: modules are never unloaded.
     Ok(unsafe { module::get_function(module, CString::new(name)?) }?)
 }
 
-fn arg<T>(value: &T) -> *mut c_void {
+pub fn arg<T>(value: &T) -> *mut c_void {
     std::ptr::from_ref(value).cast_mut().cast()
 }
 
 /// # Safety
 /// `args` must point to the kernel's parameters, and the kernel must stay inside live buffers with them.
-unsafe fn launch(
+pub unsafe fn launch(
     kernel: sys::CUfunction,
     blocks: usize,
     threads: usize,

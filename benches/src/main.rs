@@ -7,6 +7,7 @@ mod band;
 mod check;
 mod data;
 mod floor;
+mod host;
 mod queue;
 mod timing;
 mod trial;
@@ -39,6 +40,12 @@ struct Options {
     /// Print each fused workload's plan and CUDA source instead of timing it. Needs no GPU
     #[arg(long)]
     plans: bool,
+    /// Time the host instead: a warm call, a first call, and streamed frames, at 4K or at this size
+    #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "4k", value_parser = parse_size, exclusive = true)]
+    host: Option<Size>,
+    /// What `--host` runs in a new process
+    #[arg(long, hide = true, value_parser = parse_size, exclusive = true)]
+    first_call: Option<Size>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -131,6 +138,11 @@ fn print_times(options: &Options) -> Result<bool> {
 
 fn main() -> Result<ExitCode> {
     let options = Options::parse();
-    let all_passed = if options.plans { print_plans(&options) } else { print_times(&options)? };
+    let all_passed = match options {
+        Options { first_call: Some(size), .. } => host::serve_first_call(size).map(|()| true)?,
+        Options { host: Some(size), .. } => host::print_times(size)?,
+        Options { plans: true, .. } => print_plans(&options),
+        _ => print_times(&options)?,
+    };
     Ok(if all_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
