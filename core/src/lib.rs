@@ -49,6 +49,7 @@ mod stencil;
 mod value;
 
 pub use cuda::cuda_report;
+pub use device::WarmUp;
 pub use error::{Error, Result};
 #[cfg(feature = "image")]
 pub use interop::ImagePixel;

@@ -141,6 +141,11 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Finds or compiles the kernels, and launches nothing. `arguments` hold the intermediates' views too.
+    pub fn prepare(self, arguments: &[u64]) -> Result<()> {
+        self.steps(arguments).map(drop)
+    }
+
     fn steps(&self, arguments: &[u64]) -> Result<SmallVec<[Step<'a>; 8]>> {
         let policy = self.policy;
         let passes = self.program.passes.iter().zip(self.kernels).filter(|(pass, _)| !pass.is_empty(arguments));

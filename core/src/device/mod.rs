@@ -4,6 +4,7 @@ mod cache;
 mod open;
 mod pending;
 mod run;
+mod warm_up;
 
 use std::any::Any;
 use std::ffi::c_void;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub use pending::Pending;
 pub(crate) use pending::Receipt;
 pub(crate) use run::{compile, views_of_intermediates};
+pub use warm_up::WarmUp;
 
 use crate::cuda::Stream;
 use crate::memory::HostRows;

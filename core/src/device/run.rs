@@ -102,6 +102,16 @@ impl Device {
         Ok(receipt)
     }
 
+    /// Makes all the code that a call needs, and runs nothing. Its images may be gone.
+    pub(super) fn prepare(&self, structure: &Structure, mut arguments: Vec<u64>) -> Result<()> {
+        let policy = self.0.policy.checked()?;
+        let (entry, counters) = (self.0.shared.cache.entry(structure), &self.0.shared.counters);
+        let Compiled { program, code } = self.compiled(&entry, structure)?;
+        let (Code::Cuda(kernels), Some(stream)) = (code, self.stream()) else { return Ok(()) };
+        views_of_intermediates(program, &mut arguments, |_| Ok(0))?;
+        executor::Call { stream, policy, counters, program, kernels, detached: false }.prepare(&arguments)
+    }
+
     /// What a cache entry holds, made now if it is new. A GPU counts each of its kernels, later.
     fn compiled<'a>(&self, entry: &'a Entry, structure: &Structure) -> Result<&'a Compiled> {
         let counters = &self.0.shared.counters;

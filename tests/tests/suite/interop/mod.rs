@@ -3,3 +3,4 @@
 mod crates;
 mod foreign;
 mod pinned;
+mod start_up;
