@@ -100,6 +100,17 @@ impl Emitter<'_> {
         }
     }
 
+    /// What the sinks need that is the same all along a row.
+    pub(super) fn row_values(&self) -> Vec<Value> {
+        let graph = self.graph;
+        let cone = graph.cone(self.pass.pixel_values());
+        let varying =
+            graph.dependents(&cone, |value| matches!(graph.node(value), Node::Col | Node::Step | Node::Var(_)));
+        let needed =
+            cone.iter().filter(|value| varying.contains(value)).flat_map(|&value| graph.node(value).operands());
+        needed.chain(self.pass.pixel_values()).filter(|value| !varying.contains(value)).collect()
+    }
+
     /// What the sinks need at a pixel, short of anything that depends on a fold's own state.
     fn shared_values(&self) -> Vec<Value> {
         let graph = self.graph;

@@ -133,7 +133,7 @@ impl<'a> Emitter<'a> {
         match &self.schedule.walk {
             Walk::Flat => self.flat_walk(),
             Walk::Rows => self.rows_walk(),
-            Walk::Along | Walk::Down => self.panel_walk(),
+            Walk::Along | Walk::Down => self.scoped(Self::panel_walk),
             Walk::Tiles(tiles) => self.tile_walk(tiles),
             Walk::Integral => self.integral(),
             Walk::Match(matcher) => self.matching(matcher),

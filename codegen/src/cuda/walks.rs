@@ -150,6 +150,7 @@ impl Emitter<'_> {
         if matches!(self.schedule.walk, Walk::Along) {
             let place = format!("const u32 col = base + (u * team + member) * {lanes};");
             say!(self, "const u32 row = top, right = lesser(left + p.width, p.cols);");
+            self.compute(&self.row_values());
             say!(self, "for (u32 base = left; base < right; base += team * {}) {{", lanes * unroll);
             self.fetch_unrolled(
                 &format!("{place}\nconst u32 near_row = row, near_col = lesser(col, last_chunk);"),

@@ -130,7 +130,13 @@ impl Launch {
             Walk::Along => {
                 self.team = chunks.div_ceil(unroll).next_power_of_two().min(32);
                 let (teams, round) = (threads / self.team, self.team * lanes * unroll);
-                let runs = if rows * ROWS_TO_FILL >= teams { 1 } else { teams / rows };
+                let runs = match () {
+                    () if schedule.survey.resamples && !schedule.methods.contains(&Method::RowFold) => {
+                        cols.div_ceil(SAMPLED_RUN * lanes)
+                    }
+                    () if rows * ROWS_TO_FILL >= teams => 1,
+                    () => teams / rows,
+                };
                 (self.band, self.width) = (1, cols.div_ceil(runs).next_multiple_of(round));
                 self.across = cols.div_ceil(self.width);
                 rows * self.across * self.team
@@ -138,13 +144,10 @@ impl Launch {
             Walk::Down => {
                 self.team = chunks.next_power_of_two().min(32);
                 (self.width, self.across) = (self.team * lanes, chunks.div_ceil(self.team));
-                self.band = MIN_BAND;
-                if schedule.persistent {
-                    // Whole rounds of the grid, with no more rows in a band than a burst may take.
-                    let bands = (threads / self.team / self.across).max(1);
-                    let rounds = rows.div_ceil(bands * u64::from(BURST));
-                    self.band = rows.div_ceil(bands * rounds).next_multiple_of(unroll).max(MIN_BAND);
-                }
+                // Whole rounds of the grid, with no more rows in a band than a burst may take.
+                let bands = (threads / self.team / self.across).max(1);
+                let rounds = rows.div_ceil(bands * u64::from(BURST));
+                self.band = rows.div_ceil(bands * rounds).next_multiple_of(unroll).max(MIN_BAND);
                 rows.div_ceil(self.band) * self.across * self.team
             }
             Walk::Tiles(tiles) => {

@@ -111,7 +111,7 @@ impl Schedule {
             Kind::Pointwise => Walk::Rows,
             Kind::AlongRows => Walk::Along,
             Kind::DownColumns => Walk::Down,
-            Kind::Stencil => Walk::Tiles(Tiles::new(pass, survey, layout.threads.unwrap_or(SMALL_THREADS))),
+            Kind::Stencil => Walk::Tiles(Tiles::new(pass, survey, layout.threads.unwrap_or(SMALL_THREADS), chip)),
             Kind::Integral => Walk::Integral,
             Kind::Match => Walk::Match(Matcher::new(pass, layout, chip)),
         };
@@ -253,6 +253,7 @@ fn loaded_bytes(survey: &Survey) -> u32 {
 fn unroll(survey: &Survey, walk: &Walk, lanes: u32, share: u32) -> u32 {
     let (most, bytes) = match walk {
         Walk::Tiles(_) | Walk::Match(_) => return 1,
+        Walk::Along if survey.resamples => (MAX_SAMPLED_UNROLL, BYTES_IN_FLIGHT),
         Walk::Along => (MAX_ROW_UNROLL, 2 * BYTES_IN_FLIGHT),
         Walk::Integral => (MAX_ROW_UNROLL, BYTES_IN_FLIGHT),
         _ => (MAX_UNROLL * share, BYTES_IN_FLIGHT * share),

@@ -27,9 +27,9 @@ impl Operand {
 pub(crate) enum Kind {
     /// Pixels may be visited in any order.
     Pointwise,
-    /// Some sinks reduce each row, and none reduces tiles.
+    /// Some sinks reduce each row, or its pixels share the arithmetic of sampling; and none reduces tiles.
     AlongRows,
-    /// Some sinks reduce tiles or columns, or rows share the arithmetic of sampling.
+    /// Some sinks reduce tiles or columns.
     DownColumns,
     /// It has fields.
     Stencil,
@@ -45,6 +45,8 @@ pub struct Survey {
     pub(crate) kind: Kind,
     /// It needs a pixel's row or column for more than finding that pixel.
     pub(crate) needs_coordinates: bool,
+    /// Most of what it reads is gathered.
+    pub(crate) resamples: bool,
     /// The primitives that it computes at each pixel.
     pub(crate) work: u32,
     /// The pixels in a chunk, unless a policy says otherwise.
@@ -82,7 +84,7 @@ impl Survey {
             _ if graph.fields().len() > 0 => Kind::Stencil,
             _ if groups(|grouping| matches!(grouping, Grouping::Tiles(_))) => Kind::DownColumns,
             _ if groups(|grouping| matches!(grouping, Grouping::Rows(_))) => Kind::AlongRows,
-            _ if resamples => Kind::DownColumns,
+            _ if resamples => Kind::AlongRows,
             _ => Kind::Pointwise,
         };
         let work = work(graph, &cone);
@@ -90,6 +92,7 @@ impl Survey {
         Survey {
             needs_coordinates: needs_coordinates(pass, &cone),
             kind,
+            resamples,
             work,
             lanes: lanes.min(column_lanes(pass)),
             operands,

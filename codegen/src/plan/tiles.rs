@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::survey::{column_lanes, direct_views, resamples, streaming_lanes, words, work};
 use super::tuning::*;
-use super::{Operand, Survey, alignment};
+use super::{Chip, Operand, Survey, alignment};
 use crate::ir::{Bundle, Edge, Field, FieldId, Frame, Graph, Grouping, Node, Offset, Pass, Reach, Type, Value, View};
 
 /// A rectangle of coordinates, both ends included, for rows and for columns.
@@ -40,6 +40,8 @@ pub(crate) struct Stage {
     pub skew: u32,
     /// One for each channel.
     pub planes: Vec<Plane>,
+    /// Of them all.
+    pub bytes: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,7 +80,7 @@ pub(crate) struct Window {
 
 impl Tiles {
     /// The largest tile that leaves room for several blocks on a multiprocessor.
-    pub fn new(pass: &Pass, survey: &Survey, threads: u32) -> Tiles {
+    pub fn new(pass: &Pass, survey: &Survey, threads: u32, chip: Chip) -> Tiles {
         let planner = Planner {
             pass,
             survey,
@@ -92,7 +94,7 @@ impl Tiles {
         let is_usable = |tiles: &Tiles| !is_grouped(pass) || tiles.size[1] / tiles.root.lanes <= 32;
         let mut plans = sizes.iter().map(|&size| planner.plan(size)).filter(is_usable);
         let mut best = plans.next().expect("the smallest tile is one warp wide");
-        while best.bytes > TILE_BYTES
+        while best.bytes > TILE_BYTES.min(chip.shared_bytes / 2)
             && let Some(smaller) = plans.next()
         {
             best = smaller;
@@ -164,7 +166,7 @@ impl Planner<'_> {
             .patch(values, size, lanes, |rows| (1 << rows.ilog2()).min(if is_grouped(self.pass) { 4 } else { rows }));
         touch(&mut touched, &root, [0, 0], size);
 
-        let (mut stages, mut bytes) = (Vec::new(), 0);
+        let mut stages = Vec::new();
         for (id, field) in graph.fields().rev().filter(|(id, _)| !self.in_registers[id.index()]) {
             let Some(&Touched { bounds, skew }) = touched.get(&id) else { continue };
             let (reach, lanes) = (self.reaches[id.index()], self.lanes(&field.values, Vec::new()));
@@ -182,6 +184,7 @@ impl Planner<'_> {
             touch(&mut touched, &patch, before, computed);
 
             let held = [0, 1].map(|axis| computed[axis].max((i64::from(before[axis]) + bounds[axis].1 + 1) as u32));
+            let mut bytes = 0;
             let plane = |(channel, &value)| {
                 let ty = storage_type(graph, field, channel, value);
                 let pitch = (held[1] * ty.bytes() as u32).next_multiple_of(16);
@@ -190,9 +193,10 @@ impl Planner<'_> {
                 Plane { ty, offset, pitch }
             };
             let planes = field.values.iter().enumerate().map(plane).collect();
-            stages.push(Stage { field: id, reach, before, size: computed, patch, skew, planes });
+            stages.push(Stage { field: id, reach, before, size: computed, patch, skew, planes, bytes });
         }
         stages.reverse();
+        let bytes = share_memory(&mut stages, &root);
         Tiles { size, threads: self.threads, stages, root, bytes }
     }
 
@@ -298,6 +302,24 @@ impl Planner<'_> {
         };
         at_pixel(values) * pixels + windows.iter().filter(|window| window.in_registers).map(of_window).sum::<u32>()
     }
+}
+
+/// Moves each stage's planes to the first place that no stage which is still to be read takes. Gives the bytes in all.
+fn share_memory(stages: &mut [Stage], root: &Patch) -> u32 {
+    let mut total = 0;
+    for next in 0..stages.len() {
+        let readers = || stages[next..].iter().map(|stage| &stage.patch).chain([root]).flat_map(|patch| &patch.windows);
+        let live = stages[..next].iter().filter(|stage| readers().any(|window| window.field == stage.field));
+        let mut taken: Vec<(u32, u32)> = live.map(|stage| (stage.planes[0].offset, stage.bytes)).collect();
+        taken.sort_unstable();
+        let needed = stages[next].bytes;
+        let start = taken
+            .iter()
+            .fold(0, |start, &(offset, bytes)| if start + needed <= offset { start } else { offset + bytes });
+        stages[next].planes.iter_mut().for_each(|plane| plane.offset += start);
+        total = total.max(start + needed);
+    }
+    total
 }
 
 /// Notes what the patches of a stage read of other fields.

@@ -44,6 +44,10 @@ pub const SMALL_THREADS: u32 = 256;
 pub const TILE_THREADS: u32 = 768;
 /// The fewest rows that a thread walks down.
 pub const MIN_BAND: u64 = 8;
+/// The chunks of a row that one team resamples.
+pub const SAMPLED_RUN: u64 = 256;
+/// The most chunks of such a run that are unrolled.
+pub const MAX_SAMPLED_UNROLL: u32 = 2;
 /// Rows are cut up only when there are fewer of them than the teams divided by this.
 pub const ROWS_TO_FILL: u64 = 8;
 /// A block folds each cell when cells are few and have more pieces than this.
@@ -61,7 +65,7 @@ pub const TILES: [[u32; 2]; 6] = [[64, 256], [64, 128], [32, 128], [32, 64], [16
 /// The same when some field is read transposed.
 pub const SQUARE_TILES: [[u32; 2]; 4] = [[128, 128], [64, 64], [32, 32], [8, 32]];
 /// The shared memory that a tile aims for, so that several blocks share a multiprocessor.
-pub const TILE_BYTES: u32 = 48 << 10;
+pub const TILE_BYTES: u32 = 72 << 10;
 /// The most nodes that a thread computes for one field of a tile.
 pub const MAX_PATCH_NODES: u32 = 2560;
 /// The most rows in a thread's patch.

@@ -31,13 +31,13 @@ template <class S> HELPER S before_lane(S sum) {
 }
 
 // Replaces each of `lines` lines of `length` sums by the sums before it. Lines lie side by side, `lines` apart.
-template <class S> HELPER void scan_lines(S* sums, u64 lines, u32 length) {
+template <class S> HELPER void scan_lines(u32 warp, S* sums, u64 lines, u32 length) {
     const u32 lane = threadIdx.x % 32, warps = gridDim.x * blockDim.x / 32;
     if (lines <= warps) {
-        if (spread_warp() >= lines) return;
+        if (warp >= lines) return;
         S carried = {};
         for (u32 first = 0; first < length; first += 32) {
-            const u64 at = (first + lane) * lines + spread_warp();
+            const u64 at = (first + lane) * lines + warp;
             S own = first + lane < length ? sums[at] : S{}, before = before_lane(own);
             before += carried;
             if (first + lane < length) sums[at] = before;
@@ -45,7 +45,7 @@ template <class S> HELPER void scan_lines(S* sums, u64 lines, u32 length) {
         }
         return;
     }
-    for (u64 line = spread_warp() * 32ull + lane; line < lines; line += warps * 32ull) {
+    for (u64 line = warp * 32ull + lane; line < lines; line += warps * 32ull) {
         constexpr int BATCH = sizeof(S) <= 8 ? 16 : 2;
         S carried = {};
         for (u32 first = 0; first < length; first += BATCH) {
@@ -80,13 +80,15 @@ HELPER void each_row(u32 top, u32 rows, u32 col, Fetcher fetch, Compute compute,
 template <class S, int Lanes, int Unroll, class Fetcher, class Compute, class Write>
 HELPER void integrate(u32 rows, u32 cols, u8* scratch, Meeting* meeting, Fetcher fetch, Compute compute, Write write) {
     const u32 lane = threadIdx.x % 32, warps = gridDim.x * blockDim.x / 32;
+    // Through a shuffle, the compiler knows that the lanes of a warp loop together.
+    const u32 warp = __shfl_sync(WHOLE_WARP, spread_warp(), 0);
     const u32 bands = (rows + 31) / 32, panels = (cols - 1) / (32 * Lanes) + 1;
     S* of_cols = (S*)scratch;                      // [band][col]
     S* of_rows = of_cols + (u64)bands * cols;      // [panel][row]
     S* of_tiles = of_rows + (u64)panels * rows;    // [panel][band]
     S* corners = of_tiles + (u64)panels * bands;   // [band][panel]
 
-    for (Cursor tile(spread_warp(), warps, panels); tile.row < bands; tile.advance()) {
+    for (Cursor tile(warp, warps, panels); tile.row < bands; tile.advance()) {
         const u32 top = tile.row * 32, col = (tile.at * 32 + lane) * Lanes;
         S columns[Lanes] = {}, own_row = {};
         each_row<S, Lanes, Unroll>(top, rows, col, fetch, compute, [&](u32 y, S(&pixels)[Lanes]) INLINED {
@@ -106,11 +108,11 @@ HELPER void integrate(u32 rows, u32 cols, u8* scratch, Meeting* meeting, Fetcher
         if (lane == 31) of_tiles[(u64)tile.at * bands + tile.row] = own_row;
     }
     grid_barrier(meeting);
-    scan_lines(of_tiles, bands, panels);
-    scan_lines(of_rows, rows, panels);
+    scan_lines(warp, of_tiles, bands, panels);
+    scan_lines(warp, of_rows, rows, panels);
     grid_barrier(meeting);
     // What lies left of each tile, in its own band, becomes what lies above and left of it.
-    for (u32 panel = spread_warp(); panel < panels; panel += warps) {
+    for (u32 panel = warp; panel < panels; panel += warps) {
         S carried = {};
         for (u32 band = lane; band - lane < bands; band += 32) {
             S own = band < bands ? of_tiles[(u64)panel * bands + band] : S{}, before = before_lane(own);
@@ -119,10 +121,10 @@ HELPER void integrate(u32 rows, u32 cols, u8* scratch, Meeting* meeting, Fetcher
             before += own, carried = from_lane(before, 31);
         }
     }
-    scan_lines(of_cols, cols, bands);
+    scan_lines(warp, of_cols, cols, bands);
     grid_barrier(meeting);
 
-    for (Cursor tile(spread_warp(), warps, panels); tile.row < bands; tile.advance()) {
+    for (Cursor tile(warp, warps, panels); tile.row < bands; tile.advance()) {
         const u32 top = tile.row * 32, col = (tile.at * 32 + lane) * Lanes;
         S columns[Lanes];
         UNROLL

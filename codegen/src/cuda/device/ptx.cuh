@@ -30,6 +30,11 @@ HELPER u32 opaque(u32 value) {
     return value;
 }
 
+HELPER const u8* opaque_address(const u8* address) {
+    asm("" : "+l"(address));
+    return address;
+}
+
 #define GUARDED(name, T, instruction)                                                                              \
     HELPER T name(bool condition, T old, T term) {                                                                 \
         asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p " instruction " %0, %0, %2; }" : "+r"(old) : "r"((u32)condition), "r"(term)); \
