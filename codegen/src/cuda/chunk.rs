@@ -37,6 +37,7 @@ impl Emitter<'_> {
         let (image, bytes) = (self.arguments.image(view), view.pixel_bytes());
         match self.schedule.walk {
             Walk::Flat => format!("{image}.data + index * {bytes}"),
+            Walk::Along => format!("along_row({image}, {row}, {col}, {bytes})"),
             _ => format!("{image}.at({row}, {col}, {bytes})"),
         }
     }

@@ -103,12 +103,13 @@ impl Emitter<'_> {
         self.close_burst(number, "0");
         say!(
             self,
-            "state{number} = fold_team<Fold{number}>(state{number}, p.team);
+            "state{number} = fold_team<Fold{number}>(state{number}, {});
             if (member == 0) {{
                 if (p.across == 1) Fold{number}::finish(a, state{number}, row, 0);
                 else ((Fold{number}::State*)a.pieces{number}.states)[((u64)band + row) * a.pieces{number}.pitch + panel] = state{number};
             }}
-            state{number} = Fold{number}::identity();"
+            state{number} = Fold{number}::identity();",
+            if self.schedule.layout.wide { "32" } else { "p.team" }
         );
     }
 

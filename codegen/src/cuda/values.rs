@@ -151,8 +151,8 @@ impl Emitter<'_> {
             Node::Load { view, channel, row, col } => {
                 let (image, read_only) = (self.arguments.image(view), self.is_read_only(view));
                 let (row, col, bytes) = (&names[&row], &names[&col], view.pixel_bytes());
-                let address =
-                    plus(&format!("{image}.nearest({row}, {col}, {bytes})"), i64::from(channel) * ty.bytes() as i64);
+                let pixel = format!("nearest_pixel({image}, {row}, {col}, {bytes})");
+                let address = plus(&pixel, i64::from(channel) * ty.bytes() as i64);
                 from_bits(ty, &format!("read<{}, {read_only}>({address})", storage(ty)))
             }
             Node::Tap { field, channel, offset } => {

@@ -138,10 +138,15 @@ impl Emitter<'_> {
     pub(super) fn panel_walk(&mut self) {
         let (lanes, unroll) = (self.schedule.lanes, self.schedule.unroll);
         self.name_thread();
+        // Through a shuffle, the compiler knows that the lanes of a warp loop together.
+        let (team, number) = match self.schedule.layout.wide {
+            true => ("32", "__shfl_sync(WHOLE_WARP, thread / 32, 0)"),
+            false => ("p.team", "thread / team"),
+        };
         say!(
             self,
-            "const u32 team = p.team, member = thread & (team - 1), last_chunk = (cols - 1) / {lanes} * {lanes};
-            for (Cursor item(thread / team, threads / team, p.across); item.row * p.band < rows; item.advance()) {{
+            "const u32 team = {team}, member = thread & (team - 1), last_chunk = (cols - 1) / {lanes} * {lanes};
+            for (Cursor item({number}, threads / team, p.across); item.row * p.band < rows; item.advance()) {{
                 const u32 band = item.row, top = band * (u32)p.band, bottom = lesser(top + (u32)p.band, rows);
                 const u32 panel = item.at, left = panel * (u32)p.width;"
         );

@@ -128,7 +128,7 @@ impl Launch {
                 (rows * self.across).div_ceil(unroll).max(rows * (cols - self.across * lanes))
             }
             Walk::Along => {
-                self.team = chunks.div_ceil(unroll).next_power_of_two().min(32);
+                self.team = if schedule.layout.wide { 32 } else { chunks.div_ceil(unroll).next_power_of_two().min(32) };
                 let (teams, round) = (threads / self.team, self.team * lanes * unroll);
                 let runs = match () {
                     () if schedule.survey.resamples && !schedule.methods.contains(&Method::RowFold) => {

@@ -2,6 +2,7 @@
 
 use super::matcher::RowClass;
 use super::survey::Kind;
+use super::tuning::MAX_ROW_UNROLL;
 use super::{Operand, Policy, Survey, alignment};
 use crate::ir::{Pass, Sink};
 
@@ -12,6 +13,8 @@ pub struct Layout {
     pub(crate) flat: bool,
     /// A row may end in the middle of a chunk.
     pub(crate) ragged: bool,
+    /// Rows are long enough for each team to be a whole warp.
+    pub(crate) wide: bool,
     /// The base-2 logarithm of each operand's alignment, in four bits. Those that do not fit are taken as unaligned.
     alignments: u128,
     pub(crate) lanes: u32,
@@ -27,7 +30,7 @@ impl Layout {
     pub fn new(pass: &Pass, survey: &Survey, arguments: &[u64], policy: Policy) -> Layout {
         if let Sink::Match(matching) = &pass.sinks[0] {
             let rows = Some(RowClass::new(matching, arguments, policy));
-            return Layout { flat: false, ragged: false, alignments: 0, lanes: 1, threads: None, rows };
+            return Layout { flat: false, ragged: false, wide: false, alignments: 0, lanes: 1, threads: None, rows };
         }
         let (rows, cols) = pass.shape.get(arguments);
         let lanes = match survey.kind {
@@ -42,7 +45,12 @@ impl Layout {
         let pointwise = survey.kind == Kind::Pointwise;
         let flat = pointwise && !survey.needs_coordinates && survey.operands.iter().all(is_flat);
         let ragged = !pointwise && !cols.is_multiple_of(if survey.kind == Kind::Stencil { 16 } else { lanes.into() });
-        let mut layout = Layout { flat, ragged, alignments: 0, lanes, threads: policy.threads, rows: None };
+        let wide = match survey.kind {
+            Kind::AlongRows if !survey.resamples => cols > u64::from(16 * MAX_ROW_UNROLL * lanes),
+            Kind::AlongRows | Kind::DownColumns => cols > u64::from(16 * lanes),
+            _ => false,
+        };
+        let mut layout = Layout { flat, ragged, wide, alignments: 0, lanes, threads: policy.threads, rows: None };
         if flat {
             return layout;
         }

@@ -37,6 +37,16 @@ template <int Size, class T, int N> HELPER Chunk<Size * N> pack(const T (&bits)[
     return chunk;
 }
 
+// `Image::at`, for a row that changes less often than the column.
+HELPER u8* along_row(const Image& image, u32 row, u32 col, u32 pixel_bytes) {
+    return opaque_address(opaque_address(image.at(row, 0, 0)) + (u64)col * pixel_bytes);
+}
+
+// No coordinate reads outside the image.
+HELPER const u8* nearest_pixel(const Image& image, u32 row, u32 col, u32 pixel_bytes) {
+    return along_row(image, lesser(row, (u32)image.rows - 1), lesser(col, (u32)image.cols - 1), pixel_bytes);
+}
+
 template <class T, bool ReadOnly> HELPER T read(const u8* from) {
     if constexpr (ReadOnly) return __ldg((const T*)from);
     else return *(const T*)from;

@@ -30,8 +30,9 @@ HELPER u32 opaque(u32 value) {
     return value;
 }
 
-HELPER const u8* opaque_address(const u8* address) {
+HELPER u8* opaque_address(u8* address) {
     asm("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
     return address;
 }
 

@@ -24,9 +24,4 @@ struct Image {
     u64 pitch, rows, cols;
 
     HELPER u8* at(u32 row, u32 col, u32 pixel_bytes) const { return data + row * pitch + (u64)col * pixel_bytes; }
-
-    // No coordinate reads outside the image.
-    HELPER const u8* nearest(u32 row, u32 col, u32 pixel_bytes) const {
-        return at(lesser(row, (u32)rows - 1), lesser(col, (u32)cols - 1), pixel_bytes);
-    }
 };
