@@ -120,7 +120,12 @@ fn print_times(options: &Options) -> Result<bool> {
     let mut floor = Floor::default();
     let mut all_passed = true;
     for (workload, size) in options.selection() {
-        for &peer in options.peers.iter().filter(|&&peer| peer != Peer::Floor || dev.is_gpu()) {
+        let applies = |peer: &&Peer| match peer {
+            Peer::Gridfuse => true,
+            Peer::Unfused => !workload.is_matcher(),
+            Peer::Floor => !workload.is_matcher() && dev.is_gpu(),
+        };
+        for &peer in options.peers.iter().filter(applies) {
             let (name, label) = (workload.name, workload.label(size));
             all_passed &= attempt(&format!("{name} {label} {}", peer.name()), || {
                 let micros = match peer {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod channels;
+mod matching;
 mod motion;
 mod reductions;
 mod ssim;
@@ -26,10 +27,22 @@ enum Shape {
     PerPixel { read: f64, written: f64 },
     /// Runs at one size, under a label of its own.
     Fixed { size: Size, label: &'static str, traffic: fn() -> Traffic },
+    /// So many queries and as many train rows, of so many bytes. Arithmetic bounds it, and it has one stage.
+    Matcher { rows: usize, row_bytes: usize, label: &'static str },
 }
 
 const fn per_pixel(name: &'static str, run: fn(&mut Trial) -> Result<()>, read: f64, written: f64) -> Workload {
     Workload { name, run, shape: Shape::PerPixel { read, written } }
+}
+
+const fn matcher(
+    name: &'static str,
+    run: fn(&mut Trial) -> Result<()>,
+    rows: usize,
+    row_bytes: usize,
+    label: &'static str,
+) -> Workload {
+    Workload { name, run, shape: Shape::Matcher { rows, row_bytes, label } }
 }
 
 pub static WORKLOADS: &[Workload] = &[
@@ -60,6 +73,10 @@ pub static WORKLOADS: &[Workload] = &[
         run: batch::crops_to_tensor,
         shape: Shape::Fixed { size: batch::FRAME, label: "64x224x224", traffic: batch::traffic },
     },
+    matcher("match_hamming", matching::hamming, 32768, 32, "32768x32768x256b"),
+    matcher("match_l2_u8", matching::l2_u8, 32768, 128, "32768x32768x128"),
+    matcher("match_l2_f32", matching::l2_f32, 32768, 512, "32768x32768x128"),
+    matcher("match_l1_f32", matching::l1_f32, 8192, 512, "8192x8192x128"),
 ];
 
 impl Workload {
@@ -68,14 +85,20 @@ impl Workload {
         match self.shape {
             Shape::PerPixel { .. } => asked.to_vec(),
             Shape::Fixed { size, .. } => vec![size],
+            Shape::Matcher { rows, .. } => vec![Size { rows, cols: rows }],
         }
+    }
+
+    /// A matcher has no floor and no unfused form.
+    pub fn is_matcher(&self) -> bool {
+        matches!(self.shape, Shape::Matcher { .. })
     }
 
     /// The size as the peers print it: width first.
     pub fn label(&self, size: Size) -> String {
         match self.shape {
             Shape::PerPixel { .. } => format!("{}x{}", size.cols, size.rows),
-            Shape::Fixed { label, .. } => label.into(),
+            Shape::Fixed { label, .. } | Shape::Matcher { label, .. } => label.into(),
         }
     }
 
@@ -84,6 +107,7 @@ impl Workload {
         match self.shape {
             Shape::PerPixel { read, written } => Traffic { read: bytes(read), written: bytes(written) },
             Shape::Fixed { traffic, .. } => traffic(),
+            Shape::Matcher { row_bytes, .. } => Traffic { read: (size.rows + size.cols) * row_bytes, written: 0 },
         }
     }
 }

@@ -15,7 +15,8 @@ fn every_workload_passes_its_own_check_in_both_forms() -> Result<()> {
     let dev = Device::best()?;
     for workload in WORKLOADS {
         for form in [Form::Fused, Form::Unfused] {
-            let size = workload.sizes(&[Size { rows: 70, cols: 50 }])[0];
+            let small = Size { rows: 70, cols: 50 };
+            let size = if workload.is_matcher() { small } else { workload.sizes(&[small])[0] };
             trial::check(&dev, workload, size, form).context(format!("{} {form:?}", workload.name))?;
         }
     }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::{Function, Gpu, KernelSource, Queue, Stream};
 use crate::Result;
-use crate::device::{Receipt, views_of_intermediates};
+use crate::device::{Part, Receipt, views_of_intermediates};
 use crate::pointer::Tape;
 use crate::stats::Counters;
 
@@ -86,6 +86,7 @@ pub(crate) struct Call<'a> {
     pub policy: Policy,
     pub counters: &'a Counters,
     pub program: &'a Program,
+    pub part: Part,
     pub kernels: &'a [Kernels],
     /// Its receipt is waited for later, perhaps after more work has been enqueued.
     pub detached: bool,
@@ -148,7 +149,12 @@ impl<'a> Call<'a> {
 
     fn steps(&self, arguments: &[u64]) -> Result<SmallVec<[Step<'a>; 8]>> {
         let policy = self.policy;
-        let passes = self.program.passes.iter().zip(self.kernels).filter(|(pass, _)| !pass.is_empty(arguments));
+        let passes = self
+            .program
+            .passes
+            .iter()
+            .zip(self.kernels)
+            .filter(|(pass, _)| self.part.runs(self.program, pass, arguments));
         let step = |(pass, kernels): (&'a Pass, &Kernels)| {
             let layout = Layout::new(pass, &kernels.survey, arguments, policy);
             let kernel = kernels.get(pass, layout, self.stream.gpu(), self.counters)?;

@@ -64,6 +64,11 @@ impl Stream {
         self.raw.synchronize()
     }
 
+    /// Refuses an operation that waits for the stream, if that is being captured into a graph.
+    pub(crate) fn check_not_capturing(&self, operation: &'static str) -> Result<()> {
+        self.raw.check_not_capturing(operation)
+    }
+
     /// Takes the GPU's lock, to enqueue work. While it is held the thread must not lock or copy on any stream of
     /// this GPU; it may allocate and drop.
     pub(crate) fn lock(self: &Arc<Self>) -> Result<Queue<'_>> {

@@ -3,6 +3,7 @@
 mod cache;
 mod open;
 mod pending;
+mod rehearsal;
 mod run;
 mod warm_up;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 pub use pending::Pending;
 pub(crate) use pending::Receipt;
+pub(crate) use rehearsal::Part;
 pub(crate) use run::{compile, views_of_intermediates};
 pub use warm_up::WarmUp;
 

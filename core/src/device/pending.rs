@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use gridfuse_codegen::ir::{OutputKind, Program};
 
+use super::Part;
 use crate::cuda::ResultSlot;
 use crate::sink::Results;
 use crate::{Error, Result};
@@ -41,8 +42,8 @@ pub(crate) struct Receipt {
     pub words: Vec<u64>,
     /// Where a GPU writes them, at the same offsets.
     pub slot: Option<ResultSlot>,
-    /// The outputs that a pass fills, and whether the first word of each says how many more matter.
-    filled: Vec<(usize, bool)>,
+    /// The outputs that a pass fills, and for those that are a count and then a list, the words of an item.
+    filled: Vec<(usize, Option<usize>)>,
 }
 
 thread_local! {
@@ -55,7 +56,7 @@ const MAX_SPARE_WORDS: usize = 1 << 14;
 
 impl Receipt {
     /// Lays out a program's outputs: zeroed, or final if their pass has no pixels.
-    pub(super) fn new(program: &Program, arguments: &[u64], notes: &[u64]) -> Result<Box<Receipt>> {
+    pub(super) fn new(program: &Program, part: Part, arguments: &[u64], notes: &[u64]) -> Result<Box<Receipt>> {
         let mut receipt = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
         receipt.notes.extend(notes);
         let mut len = 0u128;
@@ -73,8 +74,13 @@ impl Receipt {
         }
         for (index, output) in program.outputs.iter().enumerate() {
             let (rows, cols) = output.shape.get(arguments);
-            if rows != 0 && cols != 0 {
-                receipt.filled.push((index, matches!(output.kind, OutputKind::Points { .. })));
+            if rows != 0 && cols != 0 && part.fills(&output.kind) {
+                let item_words = match output.kind {
+                    OutputKind::Points { .. } => Some(1),
+                    OutputKind::Pairs { .. } => Some(2),
+                    _ => None,
+                };
+                receipt.filled.push((index, item_words));
             } else if let OutputKind::Values { empty } = &output.kind {
                 let words = &mut receipt.words[receipt.offsets[index]..receipt.offsets[index + 1]];
                 words.iter_mut().zip(empty.iter().cycle()).for_each(|(word, &value)| *word = value);
@@ -88,15 +94,16 @@ impl Receipt {
         !self.filled.is_empty()
     }
 
-    fn fetch(&mut self) -> Result<()> {
+    /// Waits for the outputs, if that has not been done.
+    pub(super) fn fetch(&mut self) -> Result<()> {
         let Some(slot) = self.slot.take() else { return Ok(()) };
         slot.wait()?;
-        for &(index, counted) in &self.filled {
+        for &(index, item_words) in &self.filled {
             let (mut start, mut end) = (self.offsets[index], self.offsets[index + 1]);
-            if counted {
+            if let Some(item_words) = item_words {
                 slot.read(start, &mut self.words[start..=start])?;
                 start += 1;
-                end = end.min(start.saturating_add(self.words[start - 1] as usize));
+                end = end.min(start.saturating_add((self.words[start - 1] as usize).saturating_mul(item_words)));
             }
             slot.read(start, &mut self.words[start..end])?;
         }

@@ -7,6 +7,7 @@ use gridfuse_codegen::passes::{self, MAX_NODES, Refusal};
 use gridfuse_codegen::tape::Tape as Structure;
 
 use super::cache::Entry;
+use super::rehearsal::{self, Part};
 use super::{Device, Pending, Receipt};
 use crate::cpu::{HostBuffer, Routine};
 use crate::cuda::executor::{self, Kernels};
@@ -72,13 +73,22 @@ impl Device {
     /// Runs what is on the tape, whose sinks are still borrowed. A `detached` receipt is waited for later.
     fn execute(&self, tape: &mut Tape, detached: bool) -> Result<Box<Receipt>> {
         tape.check()?;
-        let policy = self.0.policy.checked()?;
-        let (entry, counters) = (self.0.shared.cache.entry(&tape.structure), &self.0.shared.counters);
-        let Compiled { program, code } = self.compiled(&entry, &tape.structure)?;
-        let mut receipt = Receipt::new(program, &tape.arguments, &tape.notes)?;
+        let entry = self.0.shared.cache.entry(&tape.structure);
+        let compiled = self.compiled(&entry, &tape.structure)?;
+        if !rehearsal::is_needed(&compiled.program) {
+            return self.launch(compiled, Part::Whole, tape, detached);
+        }
+        self.stream().map_or(Ok(()), |stream| stream.check_not_capturing("radius_match"))?;
+        rehearsal::run_with_room(&compiled.program, tape, |tape, part| self.launch(compiled, part, tape, detached))
+    }
+
+    fn launch(&self, compiled: &Compiled, part: Part, tape: &mut Tape, detached: bool) -> Result<Box<Receipt>> {
+        let Compiled { program, code } = compiled;
+        let (policy, counters) = (self.0.policy.checked()?, &self.0.shared.counters);
+        let mut receipt = Receipt::new(program, part, &tape.arguments, &tape.notes)?;
         match (code, self.stream()) {
             (Code::Cuda(kernels), Some(stream)) => {
-                let call = executor::Call { stream, policy, counters, program, kernels, detached };
+                let call = executor::Call { stream, policy, counters, program, part, kernels, detached };
                 // SAFETY: the tape's views are on this GPU, and its sinks hold the borrows that it lists.
                 unsafe { call.enqueue(tape, &mut receipt)? }
             }
@@ -89,7 +99,7 @@ impl Device {
                     Ok(intermediates[intermediates.len() - 1].address())
                 })?;
                 for (_, routine) in
-                    program.passes.iter().zip(routines).filter(|(pass, _)| !pass.is_empty(&tape.arguments))
+                    program.passes.iter().zip(routines).filter(|(pass, _)| part.runs(program, pass, &tape.arguments))
                 {
                     let _span = tracing::trace_span!("launch", kernel = "cpu").entered();
                     // SAFETY: the tape's views are host memory that its sinks borrow, exclusively where they write.
@@ -109,7 +119,8 @@ impl Device {
         let Compiled { program, code } = self.compiled(&entry, structure)?;
         let (Code::Cuda(kernels), Some(stream)) = (code, self.stream()) else { return Ok(()) };
         views_of_intermediates(program, &mut arguments, |_| Ok(0))?;
-        executor::Call { stream, policy, counters, program, kernels, detached: false }.prepare(&arguments)
+        executor::Call { stream, policy, counters, program, part: Part::Whole, kernels, detached: false }
+            .prepare(&arguments)
     }
 
     /// What a cache entry holds, made now if it is new. A GPU counts each of its kernels, later.

@@ -16,6 +16,7 @@ pub use grouping::{Grid, Grouped, PerCol, PerRow, PerTile, Whole};
 pub use histogram::{Bins, histogram};
 pub use location::{Extrema, arg_max, arg_min, min_max_loc};
 pub use moments::{MeanStdDev, mean, mean_std_dev};
+pub(crate) use norm::Measure;
 pub use norm::{Metric, Norm, distance, norm};
 pub use sum::{count_non_zero, sum};
 

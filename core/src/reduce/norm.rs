@@ -1,9 +1,11 @@
 //! Norms and distances.
 
-use gridfuse_codegen::ir::{BinaryOp::*, Conversion, Fold, Graph, Type, UnaryOp, Value};
-use gridfuse_codegen::tape::{self, Call};
+use std::marker::PhantomData;
 
-use super::folded::{plain, reduction};
+use gridfuse_codegen::ir::{BinaryOp::*, Conversion, Fold, Graph, KnownNorm, Type, UnaryOp, Value};
+use gridfuse_codegen::tape::{self, Call, Lower};
+
+use super::folded::plain;
 use super::record::{Bound, Reduction, Request};
 use super::sum::total;
 use super::{Reduce, Reducer, Sealed, Writable};
@@ -29,21 +31,45 @@ pub enum Norm {
     Hamming,
 }
 
-/// How [`norm`] and [`distance`] measure: a [`Norm`].
-pub trait Metric: Copy + sealed::Sealed {
+/// How to measure the distance between pixels of type `T`: a [`Norm`].
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a metric for pixels of type `{T}`", note = "use a `Norm`")]
+pub trait Metric<T>: Copy + Sealed {
     #[doc(hidden)]
-    fn norm(self) -> Norm;
+    fn measure(self, tape: &mut Tape, operation: &'static str) -> Result<Measure>;
 }
 
-mod sealed {
-    pub trait Sealed {}
+/// A metric that has been checked.
+pub struct Measure {
+    /// A fold over two operands, or over one and zero, that finishes with one `F64`.
+    pub(crate) lower: Lower<tape::Reducer>,
+    pub(crate) word: u32,
+    pub(crate) known: Option<KnownNorm>,
 }
 
-impl sealed::Sealed for Norm {}
+impl Sealed for Norm {}
 
-impl Metric for Norm {
-    fn norm(self) -> Norm {
-        self
+impl<T: GpuValue> Metric<T> for Norm {
+    fn measure(self, _: &mut Tape, operation: &'static str) -> Result<Measure> {
+        self.checked(operation, (0..T::SCALARS).map(T::scalar_type).find(|ty| ty.is_float()))
+    }
+}
+
+impl Norm {
+    fn checked(self, operation: &'static str, float: Option<Type>) -> Result<Measure> {
+        // One address for every caller, since the cache compares it.
+        static LOWER: Lower<tape::Reducer> = Lower(measure);
+        let known = match (self, float) {
+            (Norm::Hamming, Some(ty)) => {
+                let reason = format!("Hamming counts the bits of integers, and these are {ty} floats");
+                return Err(Error::invalid(operation, "metric", reason));
+            }
+            (Norm::Hamming, None) => Some(KnownNorm::Hamming),
+            (Norm::L1, _) => Some(KnownNorm::L1),
+            (Norm::L2, _) => Some(KnownNorm::L2),
+            (Norm::L2Squared, _) => Some(KnownNorm::L2Squared),
+            (Norm::LInf, _) => None,
+        };
+        Ok(Measure { lower: LOWER, word: self as u32, known })
     }
 }
 
@@ -56,51 +82,40 @@ impl Metric for Norm {
 /// assert_eq!(dev.run((norm(&src, Norm::L2), distance(&src, 127, Norm::L1)))?, (5.0, 255.0));
 /// # gridfuse::Result::<()>::Ok(())
 /// ```
-pub fn norm<P: PtrTraits>(src: P, metric: impl Metric) -> Reduce<impl Writable<Output = f64> + Copy> {
-    static NORM: Reduction = reduction!("norm", measure);
-    Reduce::new(Measure { reduction: &NORM, norm: metric.norm(), float: has_float::<P::Value>(), operands: own(src) })
+pub fn norm<P: PtrTraits>(src: P, metric: impl Metric<P::Value>) -> Reduce<impl Writable<Output = f64> + Copy> {
+    Reduce::new(Measured::<P::Value, _, _> { name: "norm", metric, operands: own(src), pixel: PhantomData })
 }
 
-/// The [`norm`] of `a - b`, with the difference taken exactly.
+/// The [`norm`] of `a - b`, with the difference taken exactly. With [`per_row`](Reduce::per_row) it measures paired
+/// descriptors.
 pub fn distance<A: PtrTraits>(
     a: A,
     b: impl Operand<A::Value>,
-    metric: impl Metric,
+    metric: impl Metric<A::Value>,
 ) -> Reduce<impl Writable<Output = f64> + Copy> {
-    static DISTANCE: Reduction = reduction!("distance", measure);
     let operands = (own(a), arg(b));
-    Reduce::new(Measure { reduction: &DISTANCE, norm: metric.norm(), float: has_float::<A::Value>(), operands })
-}
-
-fn has_float<T: GpuValue>() -> bool {
-    (0..T::SCALARS).any(|index| T::scalar_type(index).is_float())
+    Reduce::new(Measured::<A::Value, _, _> { name: "distance", metric, operands, pixel: PhantomData })
 }
 
 #[derive(Clone, Copy)]
-struct Measure<A> {
-    reduction: &'static Reduction,
-    norm: Norm,
-    float: bool,
+struct Measured<T, M, A> {
+    name: &'static str,
+    metric: M,
     operands: A,
+    pixel: PhantomData<T>,
 }
 
-impl<A> Sealed for Measure<A> {}
-impl<A: Operands> Writable for Measure<A> {}
+impl<T, M, A> Sealed for Measured<T, M, A> {}
+impl<T, M: Metric<T>, A: Operands> Writable for Measured<T, M, A> {}
 
-impl<A: Operands> Reducer for Measure<A> {
+impl<T, M: Metric<T>, A: Operands> Reducer for Measured<T, M, A> {
     type Output = f64;
 
     fn record(&self, tape: &mut Tape, request: Request<'_>, mask: Option<Item>) -> Result<()> {
-        let Measure { reduction, norm, float, .. } = *self;
-        if norm == Norm::Hamming && float {
-            return Err(Error::invalid(
-                reduction.name,
-                "metric",
-                "Hamming counts the bits of integers, and these are floats",
-            ));
-        }
+        let Measure { lower, word, .. } = self.metric.measure(tape, self.name)?;
+        let reduction = &Reduction { name: self.name, lower };
         tape.with_operands(&|tape| self.operands.push(tape), |tape, operands| {
-            request.record(tape, Bound { reduction, operands, words: &[norm as u32], mask, bins: None })
+            request.record(tape, Bound { reduction, operands, words: &[word], mask, bins: None })
         })
     }
 
