@@ -35,6 +35,8 @@ pub enum Action {
     Update(Placed),
     /// `split`.
     Split(Box<[Placed; 3]>),
+    /// `integral`.
+    Integral(Placed),
     /// `find_non_zero`, with its limit.
     Find(usize),
     /// A reduction.
@@ -98,7 +100,7 @@ impl Sink {
     /// The images that it writes to, as they are beforehand.
     pub fn destinations(&self) -> &[Placed] {
         match &self.action {
-            Action::Store(dst) | Action::Update(dst) => std::slice::from_ref(dst),
+            Action::Store(dst) | Action::Update(dst) | Action::Integral(dst) => std::slice::from_ref(dst),
             Action::Reduce(.., Target::WriteTo(dst) | Target::AddTo(dst)) => std::slice::from_ref(dst),
             Action::Split(planes) => &planes[..],
             Action::Find(_) | Action::Reduce(.., Target::Host) => &[],
@@ -130,6 +132,7 @@ impl Sink {
                 stored(dst, &|old, pixel, channel| Function::Maximum.apply(src.ty.kind, &[old, pixel[channel]]))
             }
             Action::Split(planes) => (0..3).flat_map(|c| stored(&planes[c], &|_, pixel, _| pixel[c])).collect(),
+            Action::Integral(dst) => integral(&src, &selected, dst),
             Action::Find(limit) => {
                 let is_set = |at: &Point| selected(at) && src.pixel(at.row, at.col)[0].is_non_zero();
                 let found: Vec<_> = points(src.size).filter(is_set).collect();
@@ -158,6 +161,29 @@ impl Sink {
             }
         }
     }
+}
+
+/// The parent of `dst` after it has taken the running sums of the selected pixels.
+fn integral(src: &Image, selected: &dyn Fn(&Point) -> bool, dst: &Placed) -> Vec<Expected> {
+    let (kind, channels) = (dst.parent.ty.kind, src.ty.channels);
+    // A sum, and that of the magnitudes of its terms.
+    let add = |a: (Num, f64), b: (Num, f64)| (Function::Add.apply(kind.sum(), &[a.0, b.0]), a.1 + b.1);
+    let nothing = (kind.cast(Num::Int(0)), 0.0);
+    let (mut above, mut to_the_left) = (vec![nothing; src.size.cols * channels], vec![nothing; channels]);
+    let mut sums = Vec::new();
+    for (at, channel) in points(src.size).flat_map(|at| (0..channels).map(move |channel| (at, channel))) {
+        let term = if selected(&at) { kind.cast(src.pixel(at.row, at.col)[channel]) } else { nothing.0 };
+        to_the_left[channel] =
+            add(if at.col == 0 { nothing } else { to_the_left[channel] }, (term, term.float().abs()));
+        let total = &mut above[at.col * channels + channel];
+        *total = add(*total, to_the_left[channel]);
+        sums.push(match *total {
+            (Num::Int(sum), _) => Exactly(kind.wrap(sum)),
+            (Num::Float(sum), magnitude) if sum.is_finite() => Near(sum, 1e-11 * magnitude),
+            (sum, _) => Exactly(sum),
+        });
+    }
+    delivered(vec![Some(sums)], dst, false)
 }
 
 /// The parent of `dst` after the results have gone to it. Inexact results go to `f64` alone.

@@ -6,6 +6,7 @@ mod function;
 mod image;
 mod number;
 mod reduction;
+mod spatial;
 mod tree;
 
 pub use case::{Action, Case, Grouping, Sink, Target};
@@ -13,4 +14,5 @@ pub use function::Function;
 pub use image::{Image, Margins, Placed, Spread, Type};
 pub use number::{Kind, Num};
 pub use reduction::{Binning, Expected, Reduction};
+pub use spatial::{Derivative, Spatial};
 pub use tree::{Evaluator, Id, Node, Op, Tree};

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::fmt;
 use std::rc::Rc;
 
-use gridfuse::Size;
+use gridfuse::{Border, Size};
 
-use super::{Function, Image, Kind, Num, Placed, Type};
+use super::{Function, Image, Kind, Num, Placed, Spatial, Type};
 
 /// A node of a [`Tree`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,6 +47,8 @@ pub enum Op {
     Gray,
     /// `lut`: an index, and a table of one row.
     Lut,
+    /// A move, a sampling or a stencil, and its border.
+    Spatial(Spatial, Border<Vec<Num>>),
 }
 
 /// An operation over earlier nodes.
@@ -94,6 +96,9 @@ impl Tree {
             Op::Merge => (ty(0).kind.times(operands.len()), shared_size),
             Op::Select => (ty(1), shared_size),
             Op::Lut => (ty(1), self[operands[0]].size),
+            Op::Spatial(ref op, _) => {
+                (ty(0), Some(op.size(&operands.iter().filter_map(|&id| self[id].size).collect::<Vec<_>>())))
+            }
         };
         self.nodes.push(Node { op, operands: operands.to_vec(), ty, size });
         Id(self.nodes.len() - 1)
@@ -137,9 +142,10 @@ impl<'a> Evaluator<'a> {
         let tree = self.tree;
         let operands: Vec<_> =
             tree[id].operands.iter().map(|&id| self.image(id, tree[id].size.unwrap_or(size))).collect();
-        let image = Rc::new(Image::from_fn(tree[id].ty, size, |row, col, channel| {
-            value(&tree[id].op, &operands, row, col, channel)
-        }));
+        let image = Rc::new(match &tree[id].op {
+            Op::Spatial(op, border) => op.apply(&operands, border, size),
+            op => Image::from_fn(tree[id].ty, size, |row, col, channel| value(op, &operands, row, col, channel)),
+        });
         self.images.insert((id, size), image.clone());
         image
     }
@@ -165,5 +171,6 @@ fn value(op: &Op, operands: &[Rc<Image>], row: usize, col: usize, channel: usize
             Num::Int((9798 * here(0)[0].int() + 19235 * here(0)[1].int() + 3735 * here(0)[2].int() + 16384) >> 15)
         }
         Op::Lut => operands[1].pixel(0, here(0)[0].int().clamp(0, operands[1].size.cols as i128 - 1) as usize)[channel],
+        Op::Spatial(..) => unreachable!("computed a whole image at a time"),
     }
 }

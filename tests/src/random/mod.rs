@@ -3,6 +3,7 @@
 mod builder;
 mod campaign;
 mod sinks;
+mod spatial;
 mod steps;
 
 use std::fmt;

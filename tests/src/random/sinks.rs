@@ -9,7 +9,7 @@ use crate::runner;
 pub fn add_sink(b: &mut Builder, src: Id) {
     let size = b.size_of(src);
     let mask = b.one_in(3).then(|| b.aside(|b| b.condition(size)));
-    let (src, action) = match b.rng.u32(..20) {
+    let (src, action) = match b.rng.u32(..21) {
         0..=4 => (src, Action::Store(b.placed(b.type_of(src), size))),
         5 => {
             let ty = b.choose(runner::UPDATED);
@@ -25,6 +25,10 @@ pub fn add_sink(b: &mut Builder, src: Id) {
             (b.convert(src, ty), Action::Find(b.choose(&[0, 1, 40, 3000, usize::MAX])))
         }
         8..=9 => to_device(b, src, size),
+        10 => {
+            let (ty, sums) = b.choose(runner::INTEGRATED);
+            (b.convert(src, ty), Action::Integral(b.placed(sums.times(ty.channels), size)))
+        }
         _ => to_host(b, src, size),
     };
     b.case.sink(src, mask, action);

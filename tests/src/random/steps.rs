@@ -2,6 +2,7 @@
 //! model, its call in the runner, and a row of [`STEPS`].
 
 use super::builder::Builder;
+use super::spatial::{moved, sampled, stencil};
 use crate::model::{Function, Kind, Op};
 use crate::runner::TYPES;
 
@@ -9,8 +10,20 @@ use crate::runner::TYPES;
 type Step = fn(&mut Builder);
 
 /// Each step, with its share of the draws.
-pub const STEPS: &[(u32, Step)] =
-    &[(24, apply), (6, cast), (2, channel), (3, merge), (4, select), (2, gray), (1, lut), (1, constant), (1, input)];
+pub const STEPS: &[(u32, Step)] = &[
+    (24, apply),
+    (6, cast),
+    (2, channel),
+    (3, merge),
+    (4, select),
+    (2, gray),
+    (1, lut),
+    (1, constant),
+    (1, input),
+    (3, moved),
+    (4, sampled),
+    (9, stencil),
+];
 
 fn apply(b: &mut Builder) {
     let src = b.operand();

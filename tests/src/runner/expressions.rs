@@ -14,7 +14,7 @@ pub fn share<'a, P: PtrTraits<Value: Element> + 'a>(arena: &'a Arena, src: P) ->
 pub fn build<'a>(
     arena: &'a Arena,
     tree: &Tree,
-    node: &Node,
+    node: &'a Node,
     operands: &[Lazy<'a>],
     input: Option<&'a AnyMat>,
 ) -> Lazy<'a> {
@@ -43,6 +43,7 @@ pub fn build<'a>(
         }),
         Op::Gray => share(arena, rgb_to_gray(<[u8; 3]>::unwrap(operands[0]))),
         Op::Lut => with_type!(node.ty, P => share(arena, lut(i16::unwrap(operands[0]), P::unwrap(operands[1])))),
+        Op::Spatial(ref op, ref border) => super::spatial::build(arena, op, border, first, operands),
     }
 }
 

@@ -6,6 +6,7 @@ mod types;
 mod check;
 mod expressions;
 mod sinks;
+mod spatial;
 
 use std::cell::OnceCell;
 
@@ -15,6 +16,7 @@ use crate::Tester;
 use crate::model::{Action, Case, Id, Kind, Num, Op, Reduction, Type};
 pub use check::{check, check_laws};
 use sinks::{Gathered, Task, Tasks};
+pub use spatial::can_be_source;
 pub use types::TYPES;
 use types::{AnyMat, Element, Lazy};
 
@@ -22,6 +24,13 @@ use types::{AnyMat, Element, Lazy};
 pub const REDUCED: &[Type] = &[Kind::U8.times(3), Kind::F32.times(3)];
 /// The types that a case can update.
 pub const UPDATED: &[Type] = &[Kind::U8.times(1), Kind::U8.times(3), Kind::I64.times(1), Kind::F32.times(1)];
+/// The types that a case can integrate, each with the kind of its sums.
+pub const INTEGRATED: &[(Type, Kind)] = &[
+    (Kind::U8.times(1), Kind::U32),
+    (Kind::U8.times(3), Kind::U16),
+    (Kind::I32.times(1), Kind::I64),
+    (Kind::F32.times(1), Kind::F64),
+];
 /// The types in which a case can find non-zero pixels.
 pub const SEARCHED: &[Type] = &[Kind::U8.times(1), Kind::F32.times(1)];
 

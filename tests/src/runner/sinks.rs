@@ -234,6 +234,16 @@ fn updates<'a, P: Element>(tasks: &mut Tasks<'a>) -> impl Gathered + use<'a, P> 
     )
 }
 
+fn integrals<'a>(tasks: &mut Tasks<'a>) -> impl Gathered + use<'a> {
+    (
+        gather!(tasks, u8, Action::Integral(_), [], |task, src| integral(src, task.dst::<u32>())),
+        gather!(tasks, u8, Action::Integral(_), [+mask], |task, src| integral(src, task.dst::<u32>())),
+        gather!(tasks, [u8; 3], Action::Integral(_), [+mask], |task, src| integral(src, task.dst::<[u16; 3]>())),
+        gather!(tasks, i32, Action::Integral(_), [+mask], |task, src| integral(src, task.dst::<i64>())),
+        gather!(tasks, f32, Action::Integral(_), [+mask], |task, src| integral(src, task.dst::<f64>())),
+    )
+}
+
 macro_rules! all_of_one_kind {
     ($tasks:ident, $pixel:ty, $to:ty) => {(
         gather!($tasks, [$pixel; 3], Action::Split(_), [], |task, src| split(src, [(); 3].map(|()| task.dst()))),
@@ -258,5 +268,11 @@ pub fn gather_all<'a>(tasks: &mut Tasks<'a>) -> impl Gathered + use<'a> {
     let narrow = (of_bool(tasks), of_u8(tasks), of_i8(tasks), of_u16(tasks), of_i16(tasks));
     let wide = (of_u32(tasks), of_i32(tasks), of_u64(tasks), of_i64(tasks));
     let others = (of_f32(tasks), of_f64(tasks), of_u8x3(tasks), of_f32x3(tasks));
-    (stores, narrow, wide, others, (all_of_one_kind!(tasks, u8, u16), all_of_one_kind!(tasks, f32, f64)))
+    (
+        stores,
+        narrow,
+        wide,
+        others,
+        (all_of_one_kind!(tasks, u8, u16), all_of_one_kind!(tasks, f32, f64), integrals(tasks)),
+    )
 }

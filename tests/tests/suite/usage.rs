@@ -131,6 +131,32 @@ fn sizes_must_agree() -> Result<()> {
     Ok(())
 }
 
+/// A user's own reusable stage.
+fn normalised(src: impl PtrTraits<Value = [u8; 3]>) -> Expr<impl PtrTraits<Value = [f32; 3]>> {
+    (expr(src).cast::<f32>() / 255.0 - [0.5, 0.5, 0.5]) / [0.5, 0.25, 0.125]
+}
+
+#[test]
+fn crops_become_a_tensor() -> Result<()> {
+    let dev = Device::best()?;
+    let frame = row(&dev, &[[0u8, 0, 0], [255, 255, 255]])?;
+    let rects = [1, 0].map(|col| Rect { row: 0, col, rows: 1, cols: 1 });
+    let mut tensor = dev.zeros::<f32>((2 * 3, 1))?;
+    dev.run(store_planar(normalised(crops(&frame, &rects, (1, 1), Inter::Linear)), 2, &mut tensor))?;
+    assert_eq!(tensor.to_vec()?, [1.0, 2.0, 4.0, -1.0, -2.0, -4.0]);
+    Ok(())
+}
+
+#[test]
+fn sampling_follows_opencv_on_the_cpu() -> Result<()> {
+    let dev = Device::best()?;
+    let src = row(&dev, &[0u8, 100])?;
+    assert_eq!(dev.eval(resize(&src, (1, 4), Inter::Linear))?.to_vec()?, [0, 25, 75, 100]);
+    let far = Warp::affine([[1.0, 0.0, 1e10], [0.0, 1.0, 0.0]]);
+    assert_eq!(dev.eval(warp(&src, far, (1, 1), Inter::Linear, Border::Constant(7)))?.to_vec()?, [7]);
+    Ok(())
+}
+
 // A `#[gpu_fn]` takes a pointer or a plain value for each parameter and gives a pointer.
 // `name::host` runs the body as plain Rust.
 #[gpu_fn]

@@ -1,0 +1,105 @@
+//! Turns the model's moves, samplings and stencils into gridfuse's.
+
+use gridfuse::prelude::*;
+
+use super::expressions::share;
+use super::types::{Element, Lazy};
+use crate::model::{Derivative, Kind, Num, Spatial, Type};
+
+/// Each type costs build time, so only three kinds come with several channels.
+pub fn can_be_source(ty: Type) -> bool {
+    ty.channels == 1 || (ty.channels == 3 && matches!(ty.kind, Kind::U8 | Kind::I16 | Kind::F32))
+}
+
+/// The expression of an operation on a source of type `ty`.
+pub fn build<'a>(
+    arena: &'a Arena,
+    op: &'a Spatial,
+    border: &Border<Vec<Num>>,
+    ty: Type,
+    operands: &[Lazy<'a>],
+) -> Lazy<'a> {
+    macro_rules! as_one_of {
+        ($call:ident: $($pixel:ty),*) => {
+            match ty {
+                $(<$pixel>::TY => $call::<$pixel>(arena, op, typed(border), operands),)*
+                _ => panic!("no case can hold {op:?} of {ty:?}"),
+            }
+        };
+    }
+    match op {
+        Spatial::Window => share(arena, scattered(window::<3, 5, _>(u8::unwrap(operands[0]), typed(border)))),
+        Spatial::Derivative(_) | Spatial::Laplacian(_) => {
+            as_one_of!(signed: i8, i16, i32, i64, f32, f64, [i16; 3], [f32; 3])
+        }
+        _ => as_one_of!(any: bool, u8, i8, u16, i16, u32, i32, u64, i64, f32, f64, [u8; 3], [i16; 3], [f32; 3]),
+    }
+}
+
+#[gpu_fn]
+fn scattered(around: [[u8; 5]; 3]) -> u8 {
+    around[0][0] ^ around[1][4] ^ around[2][1]
+}
+
+fn typed<P: Element>(border: &Border<Vec<Num>>) -> Border<P> {
+    match border {
+        Border::Constant(pixel) => Border::Constant(P::take(pixel)),
+        Border::Replicate => Border::Replicate,
+        Border::Reflect => Border::Reflect,
+        Border::Reflect101 => Border::Reflect101,
+        _ => Border::Wrap,
+    }
+}
+
+fn signed<'a, P: Element + Signed>(
+    arena: &'a Arena,
+    op: &Spatial,
+    border: Border<P>,
+    operands: &[Lazy<'a>],
+) -> Lazy<'a> {
+    let src = P::unwrap(operands[0]);
+    match *op {
+        Spatial::Derivative(Derivative::X) => share(arena, deriv_x(src, border)),
+        Spatial::Derivative(Derivative::Y) => share(arena, deriv_y(src, border)),
+        Spatial::Derivative(Derivative::SobelX) => share(arena, sobel_x(src, border)),
+        Spatial::Derivative(Derivative::SobelY) => share(arena, sobel_y(src, border)),
+        Spatial::Derivative(Derivative::ScharrX) => share(arena, scharr_x(src, border)),
+        Spatial::Derivative(Derivative::ScharrY) => share(arena, scharr_y(src, border)),
+        Spatial::Laplacian(aperture) => share(arena, laplacian(src, aperture, border)),
+        _ => unreachable!("{op:?} takes any pixel"),
+    }
+}
+
+fn any<'a, P: Element>(arena: &'a Arena, op: &'a Spatial, border: Border<P>, operands: &[Lazy<'a>]) -> Lazy<'a> {
+    let src = P::unwrap(operands[0]);
+    match *op {
+        Spatial::Crop(rect) => share(arena, crop(src, rect)),
+        Spatial::Pad(rows, cols) => share(arena, pad(src, rows, cols, border)),
+        Spatial::Flip(way) => share(arena, flip(src, way)),
+        Spatial::Transpose => share(arena, transpose(src)),
+        Spatial::Resize(size, inter) => share(arena, resize(src, size, inter)),
+        Spatial::Crops(ref rects, size, inter) => share(arena, crops(src, rects, size, inter)),
+        Spatial::CropBoxes(size, inter) => {
+            share(arena, crop_boxes(src, <[f32; 4]>::unwrap(operands[1]), size, inter, border))
+        }
+        Spatial::Remap(inter) => {
+            share(arena, remap(src, f32::unwrap(operands[1]), f32::unwrap(operands[2]), inter, border))
+        }
+        Spatial::Warp(matrix @ [x, y, last], size, inter) => {
+            let map = if last == [0.0, 0.0, 1.0] { Warp::affine([x, y]) } else { Warp::perspective(matrix) };
+            share(arena, warp(src, map.inverse(), size, inter, border))
+        }
+        Spatial::Filter(size, ref weights) => share(arena, filter(src, size, weights, border)),
+        Spatial::SepFilter(ref x, ref y) => share(arena, sep_filter(src, x, y, border)),
+        Spatial::Gaussian(taps, sigma) => share(arena, gaussian_blur(src, taps, sigma, border)),
+        Spatial::BoxBlur(size) => share(arena, box_blur(src, size, border)),
+        Spatial::Erode(size) => share(arena, erode(src, size, border)),
+        Spatial::Dilate(size) => share(arena, dilate(src, size, border)),
+        Spatial::Median(taps) => share(arena, median(src, taps, border)),
+        Spatial::PyrDown => share(arena, pyr_down(src)),
+        Spatial::PyrUp => share(arena, pyr_up(src)),
+        Spatial::Derivative(_) | Spatial::Laplacian(_) | Spatial::Window => {
+            unreachable!("{op:?} takes only some pixels")
+        }
+    }
+}
