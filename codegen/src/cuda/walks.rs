@@ -5,9 +5,9 @@ use super::chunk::Site;
 use super::code::say;
 use super::helpers::Helper;
 use super::values::chunk_name;
-use crate::ir::View;
+use crate::ir::{Node, View};
 use crate::plan::Walk;
-use crate::plan::tuning::PREFETCH_BYTES;
+use crate::plan::tuning::{MAX_PREFETCHED_LINES, PREFETCH_BYTES, PREFETCH_STRIDE};
 
 impl Emitter<'_> {
     pub(super) fn loaded_views(&self) -> Vec<View> {
@@ -156,6 +156,7 @@ impl Emitter<'_> {
             let place = format!("const u32 col = base + (u * team + member) * {lanes};");
             say!(self, "const u32 row = top, right = lesser(left + p.width, p.cols);");
             self.compute(&self.row_values());
+            self.scoped(Self::prefetch_gathers);
             say!(self, "for (u32 base = left; base < right; base += team * {}) {{", lanes * unroll);
             self.fetch_unrolled(
                 &format!("{place}\nconst u32 near_row = row, near_col = lesser(col, last_chunk);"),
@@ -180,6 +181,37 @@ impl Emitter<'_> {
             say!(self, "}}\n}}\nconst u32 row = stop - 1;");
             self.close_tile_rows();
             say!(self, "}}");
+        }
+        say!(self, "}}");
+    }
+
+    /// Gathers wait for memory one pixel after another, so a team first asks for what its whole run will read.
+    fn prefetch_gathers(&mut self) {
+        let (graph, mut lines) = (self.graph, Vec::new());
+        let cone = graph.cone(self.pass.pixel_values());
+        let late = graph.dependents(&cone, |value| match graph.node(value) {
+            Node::Load { row, col, .. } => graph.is_here(row, col) || graph.node(col) == Node::Col,
+            node => matches!(node, Node::Var(_)),
+        });
+        let moving = graph.dependents(&cone, |value| graph.node(value) == Node::Col);
+        for value in cone.iter().filter(|value| moving.contains(value) && !late.contains(value)) {
+            if let Node::Load { view, row, col, .. } = graph.node(*value)
+                && !lines.iter().any(|&(known, at, _)| (known, at) == (view, row))
+            {
+                lines.push((view, row, col));
+            }
+        }
+        if !self.schedule.survey.resamples || lines.is_empty() || lines.len() > MAX_PREFETCHED_LINES {
+            return;
+        }
+        let stride = PREFETCH_STRIDE;
+        say!(
+            self,
+            "_Pragma(\"unroll 1\")\nfor (u32 col = left + member * {stride}, x = 0; col < right; col += team * {stride}) {{"
+        );
+        for (view, row, col) in lines {
+            let (at, image) = (self.compute(&[row, col]).join(", "), self.arguments.image(view));
+            say!(self, "prefetch_line(nearest_pixel({image}, {at}, {}));", view.pixel_bytes());
         }
         say!(self, "}}");
     }

@@ -98,6 +98,11 @@ impl Launch {
                 );
             }
         }
+        let waves = match launch.cooperative || policy != Policy::default() {
+            true => 1,
+            false => (launch.size.0 * launch.size.1 / (most_blocks * threads * MIN_WAVE_PIXELS)).clamp(1, MAX_WAVES),
+        };
+        let most_blocks = if schedule.persistent { most_blocks * waves } else { most_blocks };
         // Warps are spread over the blocks, so a few blocks too many use more of the GPU.
         let spread = if schedule.persistent && !matches!(schedule.walk, Walk::Tiles(_)) {
             threads.min(SMALL_THREADS.into())
@@ -205,7 +210,7 @@ impl Launch {
                 (Sink::Store { .. }, _) => continue,
                 (Sink::Integral { view, .. }, _) => {
                     let bands = rows.div_ceil(32);
-                    let sums = bands * cols + self.across * (rows + 2 * bands);
+                    let sums = bands * cols + self.across * (rows + bands);
                     put(plain.take(sums, u64::from(view.channels) * view.ty.bytes().max(4) as u64));
                     continue;
                 }

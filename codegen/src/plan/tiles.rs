@@ -94,7 +94,8 @@ impl Tiles {
         let is_usable = |tiles: &Tiles| !is_grouped(pass) || tiles.size[1] / tiles.root.lanes <= 32;
         let mut plans = sizes.iter().map(|&size| planner.plan(size)).filter(is_usable);
         let mut best = plans.next().expect("the smallest tile is one warp wide");
-        while best.bytes > TILE_BYTES.min(chip.shared_bytes / 2)
+        let room = |[rows, cols]: [u32; 2]| if rows * cols > SMALL_TILE_PIXELS { TILE_BYTES } else { SMALL_TILE_BYTES };
+        while best.bytes > room(best.size).min(chip.shared_bytes / 2)
             && let Some(smaller) = plans.next()
         {
             best = smaller;

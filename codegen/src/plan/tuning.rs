@@ -15,6 +15,10 @@ pub const MAX_REPEATED_NODES: usize = 1024;
 pub const BYTES_IN_FLIGHT: u32 = 64;
 /// The input that a kernel prefetches while the one before it finishes.
 pub const PREFETCH_BYTES: u32 = 4 << 20;
+/// Gathers are prefetched at one pixel in this many,
+pub const PREFETCH_STRIDE: u32 = 8;
+/// if a pixel reads no more rows than this.
+pub const MAX_PREFETCHED_LINES: usize = 8;
 /// The most chunks whose loads are issued together.
 pub const MAX_UNROLL: u32 = 4;
 /// The same along the rows of a reduction for each row, which may have fewer rows than the GPU has warps.
@@ -34,6 +38,15 @@ pub const BASE_REGISTERS: u32 = 20;
 
 /// Threads in a block that loops over the image. One such block fills a multiprocessor.
 pub const PERSISTENT_THREADS: u32 = 1024;
+/// The most threads in a block of a persistent grid.
+pub const MAX_BLOCK_THREADS: u32 = 1024;
+/// A grid whose blocks do not wait for each other is up to this many times what fits, so that faster multiprocessors
+/// take more of it,
+pub const MAX_WAVES: u64 = 1;
+/// as long as each thread has this many pixels.
+pub const MIN_WAVE_PIXELS: u64 = 256;
+/// The most rows whose loads an integral issues together.
+pub const MAX_INTEGRAL_UNROLL: u32 = 8;
 /// The same down the columns of a light reduction.
 pub const COLUMN_THREADS: u32 = 512;
 /// A light kernel computes at most this many nodes for each byte that it loads.
@@ -41,7 +54,7 @@ pub const MAX_LIGHT_WORK: u32 = 2;
 /// Threads in a block that only stores, or that takes a tile.
 pub const SMALL_THREADS: u32 = 256;
 /// Threads that take tiles on one multiprocessor: while some blocks load, others compute.
-pub const TILE_THREADS: u32 = 768;
+pub const TILE_THREADS: u32 = 1024;
 /// The fewest rows that a thread walks down.
 pub const MIN_BAND: u64 = 8;
 /// The chunks of a row that one team resamples.
@@ -65,7 +78,11 @@ pub const TILES: [[u32; 2]; 6] = [[64, 256], [64, 128], [32, 128], [32, 64], [16
 /// The same when some field is read transposed.
 pub const SQUARE_TILES: [[u32; 2]; 4] = [[128, 128], [64, 64], [32, 32], [8, 32]];
 /// The shared memory that a tile aims for, so that several blocks share a multiprocessor.
-pub const TILE_BYTES: u32 = 72 << 10;
+pub const TILE_BYTES: u32 = 48 << 10;
+/// A tile of at most so many pixels has a wide halo,
+pub const SMALL_TILE_PIXELS: u32 = 2048;
+/// and may take this much rather than shrink.
+pub const SMALL_TILE_BYTES: u32 = 72 << 10;
 /// The most nodes that a thread computes for one field of a tile.
 pub const MAX_PATCH_NODES: u32 = 2560;
 /// The most rows in a thread's patch.

@@ -17,44 +17,56 @@ template <class T, int Channels> HELPER Sum<T, Channels> from_lane(Sum<T, Channe
     return sum;
 }
 
-// The sum over the lanes before this one.
-template <class S> HELPER S before_lane(S sum) {
+// The sum over the lanes before this one, among those a multiple of `apart` away.
+template <class S> HELPER S before_lane(S sum, u32 apart = 1) {
     const u32 lane = threadIdx.x % 32;
-    auto up = [&](u32 step) INLINED { return from_lane(sum, lane - step); };
     UNROLL
     for (u32 step = 1; step < 32; step *= 2) {
-        const S earlier = up(step);
-        if (lane >= step) sum += earlier;
+        const S earlier = from_lane(sum, lane - step);
+        if (lane >= step && step >= apart) sum += earlier;
     }
-    const S shifted = up(1);
-    return lane ? shifted : S{};
+    const S shifted = from_lane(sum, lane - apart);
+    return lane >= apart ? shifted : S{};
 }
 
-// Replaces each of `lines` lines of `length` sums by the sums before it. Lines lie side by side, `lines` apart.
-template <class S> HELPER void scan_lines(u32 warp, S* sums, u64 lines, u32 length) {
-    const u32 lane = threadIdx.x % 32, warps = gridDim.x * blockDim.x / 32;
-    if (lines <= warps) {
-        if (warp >= lines) return;
-        S carried = {};
-        for (u32 first = 0; first < length; first += 32) {
-            const u64 at = (first + lane) * lines + warp;
-            S own = first + lane < length ? sums[at] : S{}, before = before_lane(own);
-            before += carried;
-            if (first + lane < length) sums[at] = before;
-            before += own, carried = from_lane(before, 31);
-        }
-        return;
+// Every lane gets the sum of all.
+template <class T, int Channels> HELPER Sum<T, Channels> of_all_lanes(Sum<T, Channels> sum) {
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
+    if constexpr (sizeof(T) == 4 && T(0.5) == 0) {
+        UNROLL
+        for (T& value : sum.channel) value = __reduce_add_sync(WHOLE_WARP, value);
+        return sum;
     }
-    for (u64 line = warp * 32ull + lane; line < lines; line += warps * 32ull) {
-        constexpr int BATCH = sizeof(S) <= 8 ? 16 : 2;
-        S carried = {};
-        for (u32 first = 0; first < length; first += BATCH) {
-            S batch[BATCH];
-            UNROLL
-            for (int i = 0; i < BATCH; ++i) batch[i] = first + i < length ? sums[(first + i) * lines + line] : S{};
-            UNROLL
-            for (int i = 0; i < BATCH; ++i)
-                if (first + i < length) sums[(first + i) * lines + line] = carried, carried += batch[i];
+#endif
+    UNROLL
+    for (u32 bit = 16; bit > 0; bit /= 2) sum += from_lane(sum, threadIdx.x % 32 ^ bit);
+    return sum;
+}
+
+// Replaces each of `lines` lines of `length` sums by the sums before it. Lines lie side by side, `lines` apart. When
+// they are few, each is cut into runs for several lanes of a warp.
+template <class S> HELPER void scan_lines(u32 warp, u32 warps, S* sums, u32 lines, u32 length) {
+    constexpr u32 BATCH = sizeof(S) <= 8 ? 8 : 2;
+    u32 together = 32;
+    while (together > 1 && lines / together < warps / 2 && length * together > BATCH * 32ull) together /= 2;
+    const u32 lane = threadIdx.x % 32, run = (length - 1) / (32 / together) + 1, first = lane / together * run;
+    for (u64 line = (u64)warp * together + lane % together; line - lane % together < lines; line += warps * together) {
+        const u32 count = line < lines && first < length ? lesser(run, length - first) : 0;
+        S *own = sums + (u64)first * lines + line, carried = {};
+        _Pragma("unroll 1")
+        for (u32 writes = together == 32; writes < 2; ++writes) {
+            _Pragma("unroll 1")
+            for (u32 at = 0; at < count; at += BATCH) {
+                S batch[BATCH];
+                UNROLL
+                for (u32 i = 0; i < BATCH; ++i) batch[i] = at + i < count ? own[(u64)(at + i) * lines] : S{};
+                UNROLL
+                for (u32 i = 0; i < BATCH; ++i) {
+                    if (writes && at + i < count) own[(u64)(at + i) * lines] = carried;
+                    carried += batch[i];
+                }
+            }
+            carried = before_lane(carried, together);
         }
     }
 }
@@ -85,8 +97,10 @@ HELPER void integrate(u32 rows, u32 cols, u8* scratch, Meeting* meeting, Fetcher
     const u32 bands = (rows + 31) / 32, panels = (cols - 1) / (32 * Lanes) + 1;
     S* of_cols = (S*)scratch;                      // [band][col]
     S* of_rows = of_cols + (u64)bands * cols;      // [panel][row]
-    S* of_tiles = of_rows + (u64)panels * rows;    // [panel][band]
-    S* corners = of_tiles + (u64)panels * bands;   // [band][panel]
+    // The tiles' sums are scanned along the grid's longer side, and each warp adds up what it needs of the shorter.
+    S* of_tiles = of_rows + (u64)panels * rows;
+    const bool is_tall = bands > panels;
+    const u32 shorter = lesser(bands, panels), longer = greater(bands, panels);
 
     for (Cursor tile(warp, warps, panels); tile.row < bands; tile.advance()) {
         const u32 top = tile.row * 32, col = (tile.at * 32 + lane) * Lanes;
@@ -95,43 +109,35 @@ HELPER void integrate(u32 rows, u32 cols, u8* scratch, Meeting* meeting, Fetcher
             S across = {};
             UNROLL
             for (int x = 0; x < Lanes; ++x) columns[x] += pixels[x], across += pixels[x];
-            UNROLL
-            for (u32 bit = 16; bit > 0; bit /= 2)
-                across += from_lane(across, lane ^ bit);
+            across = of_all_lanes(across);
             if (lane == y) own_row = across;
         });
         UNROLL
         for (int x = 0; x < Lanes; ++x)
             if (col + x < cols) of_cols[(u64)tile.row * cols + col + x] = columns[x];
         if (top + lane < rows) of_rows[(u64)tile.at * rows + top + lane] = own_row;
-        own_row += before_lane(own_row);
-        if (lane == 31) of_tiles[(u64)tile.at * bands + tile.row] = own_row;
+        own_row = of_all_lanes(own_row);
+        if (lane == 0) of_tiles[(u64)(is_tall ? tile.row : tile.at) * shorter + (is_tall ? tile.at : tile.row)] = own_row;
     }
     grid_barrier(meeting);
-    scan_lines(warp, of_tiles, bands, panels);
-    scan_lines(warp, of_rows, rows, panels);
-    grid_barrier(meeting);
-    // What lies left of each tile, in its own band, becomes what lies above and left of it.
-    for (u32 panel = warp; panel < panels; panel += warps) {
-        S carried = {};
-        for (u32 band = lane; band - lane < bands; band += 32) {
-            S own = band < bands ? of_tiles[(u64)panel * bands + band] : S{}, before = before_lane(own);
-            before += carried;
-            if (band < bands) corners[(u64)band * panels + panel] = before;
-            before += own, carried = from_lane(before, 31);
-        }
-    }
-    scan_lines(warp, of_cols, cols, bands);
+    // Each scan starts at another warp, so that short ones run side by side.
+    _Pragma("unroll 1")
+    for (u32 scan = 0; scan < 3; ++scan)
+        scan_lines((warp + (warps - warps / 8 * (scan ? 3 + scan * scan : 0))) % warps, warps, scan == 0 ? of_cols : scan == 1 ? of_rows : of_tiles,
+                   scan == 0 ? cols : scan == 1 ? rows : shorter, scan == 0 ? bands : scan == 1 ? panels : longer);
     grid_barrier(meeting);
 
+    // From the bottom up, since the cache still holds what was read last.
     for (Cursor tile(warp, warps, panels); tile.row < bands; tile.advance()) {
-        const u32 top = tile.row * 32, col = (tile.at * 32 + lane) * Lanes;
+        const u32 band = bands - 1 - tile.row, top = band * 32, col = (tile.at * 32 + lane) * Lanes;
         S columns[Lanes];
         UNROLL
-        for (int x = 0; x < Lanes; ++x) columns[x] = col + x < cols ? of_cols[(u64)tile.row * cols + col + x] : S{};
+        for (int x = 0; x < Lanes; ++x) columns[x] = col + x < cols ? of_cols[(u64)band * cols + col + x] : S{};
         S beside = top + lane < rows ? of_rows[(u64)tile.at * rows + top + lane] : S{};
+        S corner = {};
+        for (u32 i = lane; i < (is_tall ? tile.at : band); i += 32) corner += of_tiles[(u64)(is_tall ? band : tile.at) * shorter + i];
         beside += before_lane(beside);
-        beside += corners[(u64)tile.row * panels + tile.at];
+        beside += of_all_lanes(corner);
         each_row<S, Lanes, Unroll>(top, rows, col, fetch, compute, [&](u32 y, S(&pixels)[Lanes]) INLINED {
             S across = {};
             UNROLL
