@@ -11,8 +11,11 @@ use crate::{Pixel, Scalar};
 )]
 pub trait ColourChannel: Scalar {}
 
+#[diagnostic::do_not_recommend]
 impl ColourChannel for u8 {}
+#[diagnostic::do_not_recommend]
 impl ColourChannel for u16 {}
+#[diagnostic::do_not_recommend]
 impl ColourChannel for f32 {}
 
 /// A channel of HSV, HLS, Lab or Luv: `u8` or `f32`.
@@ -22,7 +25,9 @@ impl ColourChannel for f32 {}
 )]
 pub trait PerceptualChannel: ColourChannel {}
 
+#[diagnostic::do_not_recommend]
 impl PerceptualChannel for u8 {}
+#[diagnostic::do_not_recommend]
 impl PerceptualChannel for f32 {}
 
 /// Three [`ColourChannel`]s, or three and an alpha.
@@ -32,7 +37,9 @@ impl PerceptualChannel for f32 {}
 )]
 pub trait ColourPixel: Pixel {}
 
+#[diagnostic::do_not_recommend]
 impl<T: ColourChannel> ColourPixel for [T; 3] {}
+#[diagnostic::do_not_recommend]
 impl<T: ColourChannel> ColourPixel for [T; 4] {}
 
 /// White, and an opaque alpha.

@@ -4,7 +4,7 @@ use super::mask::Masked;
 use super::{Results, Sealed, Sink};
 use crate::pointer::Tape;
 use crate::pointer::tape::Item;
-use crate::{MaskValue, PtrTraits, Result};
+use crate::{MaskValue, PtrTraits, Result, Size};
 
 /// A sink that writes an image or searches one. It keeps its borrows until it is run.
 #[must_use = "a sink does nothing until a device runs it"]
@@ -25,6 +25,38 @@ impl<T: Task> Job<T> {
     /// they were. Each sink has its own mask, and two masks on one sink must both hold.
     pub fn mask<M: PtrTraits<Value: MaskValue>>(self, mask: M) -> Job<Masked<T, M>> {
         Job(Masked { inner: self.0, mask })
+    }
+}
+
+/// Nothing implements it. It turns "no method named `per_row`" into a message that says why.
+#[diagnostic::on_unimplemented(
+    message = "only a reduction has a result for each row, column or tile",
+    label = "this sink writes an image or searches one",
+    note = "reduce first, as in `sum(src).per_row()`; to keep the results in an image, add `.write_to(&mut dst)` last"
+)]
+pub trait Groupable {}
+
+#[doc(hidden)]
+impl<T> Job<T> {
+    pub fn per_row(self) -> Self
+    where
+        T: Groupable,
+    {
+        self
+    }
+
+    pub fn per_col(self) -> Self
+    where
+        T: Groupable,
+    {
+        self
+    }
+
+    pub fn per_tile(self, _tile: impl Into<Size>) -> Self
+    where
+        T: Groupable,
+    {
+        self
     }
 }
 

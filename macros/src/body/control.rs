@@ -53,7 +53,9 @@ impl Translator<'_> {
             Expr::Continue(it) => (quote!(#it), region(&it.label).and_then(|region| region.turn), None),
             _ => (quote!(), None, None),
         };
-        let Some(label) = label else { return refuse(expr, "no loop around this has that label, or there is no loop") };
+        let Some(label) = label else {
+            return refuse(expr, "this has no loop to leave; put it inside a `for`, or check its label");
+        };
         let Code { host, tree } = value.map_or(Ok(Code { host: quote!(), tree: unit() }), |value| self.expr(value))?;
         Ok(Code { host: quote!(#keyword #host), tree: node(quote!(Leave(#label, #tree))) })
     }
