@@ -1,11 +1,17 @@
 //! What the suites in this package share.
 
 pub mod fixtures;
+pub mod library;
 pub mod model;
 mod process;
 pub mod random;
 pub mod runner;
+pub mod samples;
 mod tester;
 
 pub use process::{alone, skip};
 pub use tester::{Tester, architectures, compile_kernels, device, have_nvrtc};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/macros.md")]
+mod macros_guide {}

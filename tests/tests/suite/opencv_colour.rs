@@ -143,6 +143,22 @@ fn nv12_of_even_and_odd_sizes() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn nv12_feeds_sampling_without_being_stored() -> Result<()> {
+    let dev = device();
+    let luma = dev.image(45, 63, |row, col| (row * 37 + col * 11) as u8)?;
+    let chroma = dev.image(23, 32, |row, col| [(row * 29 + col * 7) as u8, (row * 5 + col * 53) as u8])?;
+    let rgb = nv12_to_rgb(&luma, &chroma, YuvMatrix::Bt709);
+    let stored = dev.eval(rgb)?;
+
+    let rects = [Rect { row: 1, col: 3, rows: 20, cols: 17 }, Rect { row: 30, col: 40, rows: 15, cols: 23 }];
+    let (patches, small) = (crops(rgb, &rects, (6, 5), Inter::Linear), resize(rgb, (9, 13), Inter::Linear));
+    assert_eq!((explain(&sum(patches))?.launches(), explain(&sum(small))?.launches()), (1, 1));
+    assert_eq!(dev.pixels(patches)?, dev.pixels(crops(&stored, &rects, (6, 5), Inter::Linear))?);
+    assert_eq!(dev.pixels(small)?, dev.pixels(resize(&stored, (9, 13), Inter::Linear))?);
+    Ok(())
+}
+
 /// OpenCV has no BT.709, so the colours are encoded here from the standard's definition.
 #[test]
 fn nv12_in_high_definition() -> Result<()> {
