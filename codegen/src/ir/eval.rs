@@ -121,7 +121,8 @@ pub fn unary<V: Visitor>(op: UnaryOp, ty: Type, v: V) -> V::Output {
                 MathFn::Cosh => M::cosh,
                 MathFn::Tanh => M::tanh,
                 MathFn::Asinh => M::asinh,
-                MathFn::Acosh => M::acosh,
+                // The crate gives finite values for some arguments below -1.
+                MathFn::Acosh => |x| if x < 1.0 { T::NAN } else { M::acosh(x) },
                 MathFn::Atanh => M::atanh,
             };
             v.unary(f)

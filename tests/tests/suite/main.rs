@@ -25,5 +25,6 @@ mod spatial;
 mod spatial_bad_input;
 mod spatial_sweeps;
 mod sweeps;
+mod transcendental;
 mod update;
 mod usage;
