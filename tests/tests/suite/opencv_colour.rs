@@ -132,8 +132,8 @@ fn lab_and_luv_come_back_to_the_same_colour() -> Result<()> {
 #[test]
 fn nv12_of_even_and_odd_sizes() -> Result<()> {
     let (dev, frame) = (device(), fixture::<u8>("nv12")?);
-    let (luma, chroma) = (frame.roi(..12, ..)?, dev.upload((6, 11), frame.roi(12.., ..)?.to_vec()?.as_chunks().0)?);
-    let whole = dev.eval(nv12_to_rgb(luma, &chroma, YuvMatrix::Bt601))?;
+    let (luma, chroma) = (frame.roi(..12, ..)?, frame.roi(12.., ..)?.reinterpret::<[u8; 2]>()?);
+    let whole = dev.eval(nv12_to_rgb(luma, chroma, YuvMatrix::Bt601))?;
     assert_within("nv12_to_rgb", &whole.to_vec()?, 1.0, None);
 
     let odd = nv12_to_bgr(luma.roi(2..9, 4..21)?, chroma.roi(1..5, 2..)?, YuvMatrix::Bt601);
