@@ -36,7 +36,7 @@ impl Emitter<'_> {
     }
 
     /// Issues the loads of `unroll` chunks, and opens the loop that uses them. `place` names chunk `u`'s position
-    /// for the loads, which `issue` spells.
+    /// for the loads, which `issue` spells. A `break` from that loop would let the assembler sink each load behind it.
     fn fetch_unrolled(&mut self, place: &str, issue: impl Fn(&mut Self, View, &str) -> String) {
         let (lanes, unroll, views) = (self.schedule.lanes, self.schedule.unroll, self.loaded_views());
         for &view in &views {
@@ -117,7 +117,7 @@ impl Emitter<'_> {
         self.fetch_unrolled(&place, Self::issue_at);
         say!(
             self,
-            "const u32 row = row_of[u], col = col_of[u];\nif (u > 0 && row >= rows) break;\nconst u64 index = row * p.cols + col;"
+            "const u32 row = row_of[u], col = col_of[u];\nif (u > 0 && row >= rows) continue;\nconst u64 index = row * p.cols + col;"
         );
         self.take_fetched();
         self.chunk(Site::Whole);
@@ -175,7 +175,7 @@ impl Emitter<'_> {
                 "const u32 near_row = lesser(base + u, stop - 1), near_col = lesser(col, last_chunk);",
                 issue,
             );
-            say!(self, "const u32 row = base + u;\nif (u > 0 && row >= stop) break;");
+            say!(self, "const u32 row = base + u;\nif (u > 0 && row >= stop) continue;");
             self.chunk_in_panel(Self::take_fetched);
             self.close_row();
             say!(self, "}}\n}}\nconst u32 row = stop - 1;");

@@ -113,8 +113,6 @@ template <int Bytes, int Align, bool ReadOnly> struct Fetch {
     HELPER void issue(const u8* from) {
         skew = SKEW ? (u32)((u64)from % 4) : 0;
         raw = load<RAW, SKEW ? 4 : Align, ReadOnly>(from - skew);
-        UNROLL
-        for (const u32 word : raw.word) pin(word);
     }
 
     HELPER Chunk<Bytes> get() const {

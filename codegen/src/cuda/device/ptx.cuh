@@ -30,9 +30,6 @@ HELPER u32 opaque(u32 value) {
     return value;
 }
 
-// Keeps a load where it is written. The optimiser would sink it to its first use, behind any branch.
-HELPER void pin(u32 loaded) { asm volatile("" ::"r"(loaded)); }
-
 HELPER void prefetch_line(const u8* at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
 HELPER u8* opaque_address(u8* address) {
