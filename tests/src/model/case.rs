@@ -200,6 +200,7 @@ fn delivered(results: Vec<Option<Vec<Expected>>>, dst: &Placed, add: bool) -> Ve
             None => Exactly(old),
             Some(Exactly(value)) if add => Exactly(Function::Add.apply(kind, &[old, kind.cast(value)])),
             Some(Exactly(value)) => Exactly(kind.cast(value)),
+            Some(Near(..)) if add && !old.float().is_finite() => Exactly(old),
             Some(Near(value, slack)) => {
                 assert_eq!(kind, Kind::F64);
                 if add { Near(old.float() + value, slack + 1e-15 * old.float().abs()) } else { Near(value, slack) }
