@@ -74,14 +74,20 @@ impl Emitter<'_> {
             Some(packed) => format!("{packed:?}<{}>", matching.norm == Some(KnownNorm::L2)),
             None => "Metric".to_owned(),
         };
+        let (most, length) = (matcher.most_bytes, if matcher.most_bytes == u64::MAX { "u64" } else { "u32" });
         say!(
             self,
-            "using M = {measure};\nconst Descriptors<{align}> queries({query}, {pixel_bytes}), trains({train}, {pixel_bytes});"
+            "using M = {measure};
+const {length} bytes = {query}.cols * {pixel_bytes};"
         );
+        say!(self, "const Descriptors<{align}, {most}ull, {length}> queries({query}, bytes), trains({train}, bytes);");
 
         say!(self, "auto distance = [&](M::Raw raw, u32 row, u32 col) INLINED {{");
         if matcher.packed.is_some() && matcher.needs_fold() {
-            say!(self, "if (!M::is_accurate(raw)) return measure_rare_pair<Metric>(queries, row, trains, col);");
+            say!(
+                self,
+                "if (!M::is_accurate(raw)) return measure_rare_pair<Metric>(queries, queries.row(row), trains.row(col));"
+            );
         }
         say!(self, "return M::distance(raw);\n}};");
         say!(self, "auto allowed = [&](u32 row, u32 col) INLINED {{\nconstexpr int x = 0;");

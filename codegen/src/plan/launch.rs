@@ -98,11 +98,6 @@ impl Launch {
                 );
             }
         }
-        let waves = match launch.cooperative || policy != Policy::default() {
-            true => 1,
-            false => (launch.size.0 * launch.size.1 / (most_blocks * threads * MIN_WAVE_PIXELS)).clamp(1, MAX_WAVES),
-        };
-        let most_blocks = if schedule.persistent { most_blocks * waves } else { most_blocks };
         // Warps are spread over the blocks, so a few blocks too many use more of the GPU.
         let spread = if schedule.persistent && !matches!(schedule.walk, Walk::Tiles(_)) {
             threads.min(SMALL_THREADS.into())

@@ -70,6 +70,7 @@ pub(crate) struct Matcher {
     pub packed: Option<Packed>,
     pub engine: Engine,
     pub alignment: u32,
+    pub most_bytes: u64,
     /// On a multiprocessor.
     pub blocks: u32,
     pub shared_bytes: u32,
@@ -101,7 +102,14 @@ impl Matcher {
             let engine = Engine::Tensor { slab, several_slabs: rows.most_bytes > slab.into() };
             // Two stages with their biases, and a window of flags for each query.
             let shared_bytes = 2 * (8192 + 1024) + QUERIES * 128;
-            return Matcher { packed, engine, alignment: rows.alignment, blocks: TENSOR_BLOCKS, shared_bytes };
+            return Matcher {
+                packed,
+                engine,
+                alignment: rows.alignment,
+                most_bytes: rows.most_bytes,
+                blocks: TENSOR_BLOCKS,
+                shared_bytes,
+            };
         }
 
         let (graph, fold) = (&pass.graph, &matching.fold);
@@ -123,6 +131,7 @@ impl Matcher {
             packed,
             engine: Engine::Plain { across, several_bursts },
             alignment: rows.alignment,
+            most_bytes: rows.most_bytes,
             blocks,
             shared_bytes,
         }

@@ -128,7 +128,7 @@ impl Schedule {
                 survey,
                 lanes * unroll,
                 lanes,
-                layout.threads.unwrap_or(if persistent { most_threads.min(MAX_BLOCK_THREADS) } else { SMALL_THREADS }),
+                layout.threads.unwrap_or(if persistent { most_threads } else { SMALL_THREADS }),
             ),
         };
         let filling = if let Walk::Match(matcher) = walk { matcher.blocks } else { most_threads.div_ceil(threads) };
@@ -255,7 +255,7 @@ fn unroll(survey: &Survey, walk: &Walk, lanes: u32, share: u32) -> u32 {
         Walk::Tiles(_) | Walk::Match(_) => return 1,
         Walk::Along if survey.resamples => (MAX_SAMPLED_UNROLL, BYTES_IN_FLIGHT),
         Walk::Along => (MAX_ROW_UNROLL, 2 * BYTES_IN_FLIGHT),
-        Walk::Integral => (MAX_INTEGRAL_UNROLL, BYTES_IN_FLIGHT),
+        Walk::Integral => (MAX_ROW_UNROLL, BYTES_IN_FLIGHT),
         _ => (MAX_UNROLL * share, BYTES_IN_FLIGHT * share),
     };
     let wanted = bytes / (loaded_bytes(survey) * lanes).max(1);

@@ -38,17 +38,8 @@ pub const BASE_REGISTERS: u32 = 20;
 
 /// Threads in a block that loops over the image. One such block fills a multiprocessor.
 pub const PERSISTENT_THREADS: u32 = 1024;
-/// The most threads in a block of a persistent grid.
-pub const MAX_BLOCK_THREADS: u32 = 1024;
-/// A grid whose blocks do not wait for each other is up to this many times what fits, so that faster multiprocessors
-/// take more of it,
-pub const MAX_WAVES: u64 = 1;
-/// as long as each thread has this many pixels.
-pub const MIN_WAVE_PIXELS: u64 = 256;
-/// The most rows whose loads an integral issues together.
-pub const MAX_INTEGRAL_UNROLL: u32 = 8;
 /// The same down the columns of a light reduction.
-pub const COLUMN_THREADS: u32 = 512;
+pub const COLUMN_THREADS: u32 = 256;
 /// A light kernel computes at most this many nodes for each byte that it loads.
 pub const MAX_LIGHT_WORK: u32 = 2;
 /// Threads in a block that only stores, or that takes a tile.
@@ -97,6 +88,6 @@ pub const MIN_TRAIN_RUN: u64 = 512;
 /// A matcher's blocks on one multiprocessor, when it uses tensor cores.
 pub const TENSOR_BLOCKS: u32 = 2;
 /// The same when it does not, and its tile of pairs fits in 64 registers.
-pub const PLAIN_BLOCKS: u32 = 4;
+pub const PLAIN_BLOCKS: u32 = 3;
 /// The most 32-bit words of state in a thread's tile of pairs.
 pub const MAX_PAIR_WORDS: u32 = 96;

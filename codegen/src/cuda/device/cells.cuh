@@ -51,7 +51,7 @@ HELPER void fold_cells(const Pieces& pieces, const Tiling& tiling, u32 rows, u32
         const auto* first = (const typename F::State*)pieces.states + (top / band + cell.row) * pieces.pitch + left / width + cell.at;
         auto state = F::identity();
         for (Cursor piece(member, crew, across); piece.row < down;) {
-            constexpr int BATCH = sizeof(state) <= 16 ? 4 : 1;
+            constexpr int BATCH = sizeof(state) <= 8 ? 8 : sizeof(state) <= 16 ? 4 : 1;
             typename F::State batch[BATCH];
             UNROLL
             for (int i = 0; i < BATCH; ++i, piece.advance())

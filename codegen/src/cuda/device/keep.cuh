@@ -6,7 +6,7 @@ struct alignas(16) Entry {
     u64 train;  // plus 1; see `NO_MATCH`
 
     HELPER bool operator<(const Entry& other) const {
-        return distance < other.distance || (distance == other.distance && train < other.train);
+        return (distance < other.distance) | ((distance == other.distance) & (train < other.train));
     }
 };
 
@@ -36,7 +36,7 @@ struct Nearest {
         return nearest;
     }
 
-    HELPER Entry& at(u32 slot) const { return heap[(u64)slot * stride]; }
+    HELPER Entry& at(u32 slot) const { return *(Entry*)opaque_address((u8*)(heap + (u64)slot * stride)); }
 
     // A tie goes to the row that came first, so this is the number just below the worst distance.
     HELPER f64 bound() const {
@@ -53,7 +53,8 @@ struct Nearest {
         for (u32 child = 1; child < len; child = 2 * hole + 1) {
             Entry larger = at(child);
             const Entry right = at(lesser(child + 1, len - 1));
-            if (larger < right) larger = right, ++child;
+            const bool is_right = larger < right;
+            child += is_right, larger = is_right ? right : larger;
             if (!(entry < larger)) break;
             if (hole == 0) worst = larger;
             at(hole) = larger, hole = child;

@@ -6,8 +6,8 @@ template <class Raw> struct RawTile {
     HELPER Raw& operator()(u32 query, u32 train) const { return ((Raw*)shared_memory())[train * (QUERIES + 4) + query]; }
 };
 
-template <class M, int Across, bool Long, int Align>
-HELPER RawTile<typename M::Raw> measure_tile(const Descriptors<Align>& queries, u32 first_query, const Descriptors<Align>& trains, u32 first_train) {
+template <class M, int Across, bool Long, class D>
+HELPER RawTile<typename M::Raw> measure_tile(const D& queries, u32 first_query, const D& trains, u32 first_train) {
     constexpr u32 PIECE = sizeof(Chunk<M::BYTES>), WIDTH = (PIECE & -PIECE) < 16 ? (PIECE & -PIECE) : 16;
     constexpr u32 PIECES = 128 / PIECE < 2 ? 1 : 128 / PIECE < 4 ? 2 : 128 / PIECE < 8 ? 4 : 128 / PIECE < 32 ? 8 : 32;
     constexpr u32 PITCH = 128 + 16, AT_ONCE = QUERIES / PIECES, TRAINS = 8 * Across;
@@ -27,12 +27,12 @@ HELPER RawTile<typename M::Raw> measure_tile(const Descriptors<Align>& queries, 
     };
     each_pair(false, true);
     u32 pieces_done = 0;
-    for (u64 slab = 0; slab < queries.bytes; slab += PIECES * M::BYTES) {
+    for (typename D::Offset slab = 0; slab < queries.bytes; slab += PIECES * M::BYTES) {
         const u32 row = threadIdx.x / PIECES, part = threadIdx.x % PIECES;
-        auto stage = [&](u8* to, const Descriptors<Align>& from, u32 first, int count) INLINED {
+        auto stage = [&](u8* to, const D& from, u32 first, int count) INLINED {
             _Pragma("unroll 4")
             for (int i = 0; i < count; i += AT_ONCE) {
-                const auto piece = from.template piece<M::BYTES>(first + row + i, slab + part * M::BYTES);
+                const auto piece = from.template piece<M::BYTES>(from.row(first + row + i), slab + part * M::BYTES);
                 Chunk<PIECE> whole;
                 UNROLL
                 for (int w = 0; w < PIECE / 4; ++w) whole.word[w] = piece.word[w];
@@ -44,7 +44,7 @@ HELPER RawTile<typename M::Raw> measure_tile(const Descriptors<Align>& queries, 
         stage(train_slab, trains, first_train, TRAINS);
         __syncthreads();
 
-        const u32 pieces = is_busy ? (u32)lesser((queries.bytes - slab + M::BYTES - 1) / M::BYTES, (u64)PIECES) : 0;
+        const u32 pieces = is_busy ? (u32)lesser((queries.bytes - slab + M::BYTES - 1) / M::BYTES, (typename D::Offset)PIECES) : 0;
         _Pragma("unroll 1")
         for (u32 piece = 0; piece < pieces; ++piece) {
             auto take = [&](const u8* from) INLINED {
@@ -76,8 +76,8 @@ HELPER RawTile<typename M::Raw> measure_tile(const Descriptors<Align>& queries, 
     return tile;
 }
 
-template <class M, int Across, bool Long, int Align, class Keep, class Allowed, class Distance>
-HELPER void search_in_registers(const Descriptors<Align>& queries, const Descriptors<Align>& trains, Share share, Keep& keep,
+template <class M, int Across, bool Long, class D, class Keep, class Allowed, class Distance>
+HELPER void search_in_registers(const D& queries, const D& trains, Share share, Keep& keep,
                                 Allowed allowed, Distance distance) {
     const u32 own = share.first_query + threadIdx.x;
     auto cut = M::cut(keep.bound());
@@ -102,8 +102,8 @@ HELPER void search_in_registers(const Descriptors<Align>& queries, const Descrip
 }
 
 // Calls `use(raw, query, train)` for each pair, with neighbouring train rows in neighbouring lanes.
-template <class M, int Across, bool Long, int Align, class Use>
-HELPER void list_in_registers(const Descriptors<Align>& queries, const Descriptors<Align>& trains, Share share, Use use) {
+template <class M, int Across, bool Long, class D, class Use>
+HELPER void list_in_registers(const D& queries, const D& trains, Share share, Use use) {
     for (u32 first = share.begin; first < share.end; first += 8 * Across) {
         const auto tile = measure_tile<M, Across, Long>(queries, share.first_query, trains, first);
         _Pragma("unroll 1")

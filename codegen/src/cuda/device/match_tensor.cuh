@@ -6,6 +6,7 @@ struct IntegerScreen {
     HELPER IntegerScreen(u64) {}
     HELPER i32 bias(i32 square) const { return -(square >> 1); }
     HELPER i32 floor(i32 square, i32 cut) const { return (square - cut + 1) >> 1; }
+    static HELPER i32 from_bits(u32 bits) { return bits; }
     // Shifts in whether a pair is too far.
     static HELPER u32 flag(u32 flags, i32 score, i32 floor) { return __funnelshift_l(score - floor, flags, 1); }
 };
@@ -32,29 +33,64 @@ template <bool Root> struct Screen<FloatSquares<Root>> {
     HELPER f32 floor(f32 square, f32 cut) const {
         return square < 1e32f ? shrink * square - 0.5001f * cut - 1e-28f : __uint_as_float(0xff800000);
     }
-    static HELPER u32 flag(u32 flags, f32 score, f32 floor) { return 2 * flags + (score < floor); }
+    static HELPER f32 from_bits(u32 bits) { return __uint_as_float(bits); }
+    static HELPER u32 flag(u32 flags, f32 score, f32 floor) { return add_if(score < floor, 2 * flags, 1u); }
     static HELPER void multiply(f32 (&sums)[4], const u32 (&a)[4], u32 b0, u32 b1) { multiply_floats(sums, a, b0, b1); }
 };
 
+// For each query, a bit for each train row of a window that says it is too far. They stay set once they are read.
+struct Flags {
+    static constexpr u32 WORDS = 32;
+    u8* own;
+
+    HELPER Flags(u8* all) : own(all + threadIdx.x * 16) {
+        UNROLL
+        for (int w = 0; w < WORDS; w += 4) *(uint4*)at(w) = uint4{~0u, ~0u, ~0u, ~0u};
+    }
+
+    HELPER u8* at(u32 word) const { return own + word / 4 * (QUERIES * 16) + word % 4 * 4; }
+
+    // A bit for each of the thread's words that has a near pair.
+    HELPER u32 near_words() const {
+        u32 words = 0;
+        UNROLL
+        for (int w = 0; w < WORDS; w += 4) {
+            const auto four = load<16, 16>(at(w));
+            UNROLL
+            for (int i = 0; i < 4; ++i) words = add_if(four.word[i] != ~0u, words, 1u << (w + i));
+        }
+        return words;
+    }
+
+    HELPER u32 take_near(u32 word) const {
+        const u32 near = ~*(u32*)at(word);
+        *(u32*)at(word) = ~0u;
+        return near;
+    }
+};
+
 // A warp takes its 32 queries against 32 train rows at a time, or 64 if rows are `Long`: more than one `Slab` of bytes.
-template <class M, int Slab, bool Long, int Align, class Keep, class Allowed, class Distance>
-HELPER void search_on_tensor_cores(const Descriptors<Align>& queries, const Descriptors<Align>& trains, Share share, Keep& keep,
-                                   Allowed allowed, Distance distance) {
+template <class M, int Slab, bool Long, class D, class Keep, class Allowed, class Distance>
+HELPER void search_on_tensor_cores(const D& queries, const D& trains, Share share, Keep& keep, Allowed allowed, Distance distance) {
     using Score = typename M::Raw;
-    constexpr u32 STAGE_BYTES = 8192, STAGE = STAGE_BYTES / Slab, ROUND = Long ? 64 : 32, WINDOW = 1024;
-    constexpr u32 PARTS = Slab / 16, FETCHED = STAGE_BYTES / 16 / QUERIES;
-    // A lane has `FRAGMENTS` runs of `RUN` bytes from each slab.
-    constexpr int RUN = Slab == 32 ? 8 : 16, FRAGMENTS = Slab / RUN / 4;
+    constexpr u32 STAGE_BYTES = 8192, SIDE_BYTES = STAGE_BYTES + 1024, STAGE = STAGE_BYTES / Slab, ROUND = Long ? 64 : 32;
+    // A thread stages `FETCHED` pieces of one row, or of two, and `SHARERS` threads share a row.
+    constexpr u32 FETCHED = 4, OF_ROW = Slab == 32 ? 2 : 4, SHARERS = Slab / 16 / OF_ROW;
+    // A lane multiplies `FRAGMENTS` runs of `RUN` bytes from each slab.
+    constexpr int RUN = Slab == 32 ? 8 : 16, FRAGMENTS = Slab / RUN / 4, STEPS = Slab / 32;
     const u32 lane = threadIdx.x % 32, g = lane / 4, j = lane % 4, own = share.first_query + threadIdx.x;
-    const bool is_busy = own - lane < queries.rows;
+    const bool is_busy = __shfl_sync(WHOLE_WARP, own, 0) < queries.rows;
+    const u8* own_row = queries.row(own);
     const Screen<M> screen(queries.bytes);
-    u32* flags = (u32*)(shared_memory() + 2 * (STAGE_BYTES + 1024)) + threadIdx.x;
-    // Neighbouring rows of a whole slab would share their banks.
-    auto place = [](u32 row, u32 at) INLINED { return row * Slab + (Slab == 128 ? at ^ row % 2 * 64 : at); };
+    const Flags flags(shared_memory() + 2 * SIDE_BYTES);
+    // The 16-byte pieces of a row are shuffled, so that neither writes nor reads share banks.
+    auto place = [](u32 row, u32 at) INLINED {
+        return row * Slab + (at ^ (Slab == 128 ? row % 2 * 64 + row / 2 % 2 * 32 : Slab == 64 ? row / 2 % 4 * 16 : row / 4 % 2 * 16));
+    };
 
     Score own_square = 0, floors[4];
     _Pragma("unroll 1")
-    for (u32 at = 0; at < queries.bytes; at += 16) own_square = M::step(own_square, queries.template piece<16>(own, at), {}, 16);
+    for (u32 at = 0; at < queries.bytes; at += 16) own_square = M::step(own_square, queries.template piece<16>(own_row, at), {}, 16);
     auto set_floors = [&]() INLINED {
         const Score floor = screen.floor(own_square, M::cut(keep.bound()));
         UNROLL
@@ -62,91 +98,103 @@ HELPER void search_on_tensor_cores(const Descriptors<Align>& queries, const Desc
     };
     set_floors();
 
-    Chunk<RUN> of_queries[4][FRAGMENTS];
+    u32 of_queries[2][STEPS][4];
     auto load_queries = [&](u32 slab) INLINED {
         UNROLL
-        for (int i = 0; i < 4 * FRAGMENTS; ++i)
-            of_queries[i % 4][i / 4] = queries.template piece<RUN>(own - lane + g + i % 4 * 8, slab + i / 4 * 64 + j * RUN);
+        for (int i = 0; i < 4 * FRAGMENTS; ++i) {
+            const auto run = queries.template piece<RUN>(queries.row(own - lane + g + i % 4 * 8), slab + i / 4 * 64 + j * RUN);
+            // A plain copy into the instruction's four registers would be made again at each use, so a zero is added.
+            UNROLL
+            for (int w = 0; w < RUN / 4; ++w) of_queries[i % 4 / 2][i / 4 * 2 + w / 2][w % 2 * 2 + i % 2] = run.word[w] ^ opaque(share.end >> 31);
+        }
     };
     if (!Long) load_queries(0);
 
     Chunk<16> fetched[FETCHED];
+    const u32 staged_row = threadIdx.x / SHARERS, staged_at = threadIdx.x % SHARERS * 16;
     auto fetch = [&](u32 first, u32 slab) INLINED {
         UNROLL
         for (int i = 0; i < FETCHED; ++i)
-            fetched[i] = trains.template piece<16>(first + (i * QUERIES + threadIdx.x) / PARTS, slab + threadIdx.x % PARTS * 16);
+            fetched[i] = trains.template piece<16>(trains.row(first + staged_row + i / OF_ROW * QUERIES), slab + staged_at + i % OF_ROW * SHARERS * 16);
     };
-    auto stage = [&](u8* rows, Score* biases) INLINED {
+    auto stage = [&](u8* side) INLINED {
+        Score square = 0;
         UNROLL
         for (int i = 0; i < FETCHED; ++i) {
-            const u32 row = (i * QUERIES + threadIdx.x) / PARTS, part = threadIdx.x % PARTS;
-            store<16>(rows + place(row, part * 16), fetched[i]);
-            Score square = M::step(0, fetched[i], {}, 16);
-            UNROLL
-            for (u32 bit = 1; bit < PARTS; bit *= 2) square += __shfl_xor_sync(WHOLE_WARP, square, bit);
-            if (part == 0) biases[row] = screen.bias(square);
+            const u32 row = staged_row + i / OF_ROW * QUERIES;
+            store<16>(side + opaque(place(row, staged_at + i % OF_ROW * SHARERS * 16)), fetched[i]);
+            square = M::step(square, fetched[i], {}, 16);
+            if ((i + 1) % OF_ROW) continue;
+            if (SHARERS == 2) square += __shfl_xor_sync(WHOLE_WARP, square, 1);
+            if (staged_at == 0) ((Score*)(side + STAGE_BYTES))[row] = screen.bias(square);
+            square = 0;
         }
     };
 
     // Windows double in length, so each holds about as many new matches as are kept.
-    u32 window = share.begin;
-    auto measure_window = [&](u32 end) INLINED {
+    u32 window = share.begin, window_words = 1, words_filled = 0;
+    auto measure_window = [&]() INLINED {
         __syncwarp();
-        u32 words = 0, near = 0, word = 0;
-        UNROLL
-        for (int w = 0; w < WINDOW / 32; ++w) words |= (u32)(window + w * 32 < end && ~flags[w * QUERIES]) << w;
-        if (own >= queries.rows) words = 0;
+        u32 words = own < queries.rows ? flags.near_words() : 0, near = 0, word = 0;
         while (words | near) {
-            if (!near) word = __ffs(words) - 1, words &= words - 1, near = ~flags[word * QUERIES];
-            const u32 bit = __ffs(near) - 1, train = window + word * 32 + bit % 8 / 2 * 8 + bit / 8 * 2 + bit % 2;
-            near &= near - 1;
-            if (train < share.end && allowed(own, train)) keep.offer(distance(measure_pair<M>(queries, own, trains, train), own, train), train);
+            if (!near) word = 31 - __clz(words), words ^= 1u << word, near = flags.take_near(word);
+            const u32 bit = 31 - __clz(near), train = window + word * 32 + bit % 8 / 2 * 8 + bit / 8 * 2 + bit % 2;
+            near ^= 1u << bit;
+            if (train >= share.end || !allowed(own, train)) continue;
+            keep.offer(distance(measure_pair<M, Slab / 16>(queries, own_row, trains.row(train)), own, train), train);
         }
-        window = end;
+        __syncwarp();
+        window += words_filled * 32, words_filled = 0, window_words = lesser((window - share.begin) / 32, Flags::WORDS);
         set_floors();
     };
 
     Score scores[ROUND / 8][2][4];
+    const u32 flags_at = opaque(j - (lane - g) * 16), biases_at = opaque(STAGE_BYTES + 8 * j);
+    u32 fragments_at[FRAGMENTS];
+    UNROLL
+    for (int f = 0; f < FRAGMENTS; ++f) fragments_at[f] = opaque(place(g, f * 64 + j * RUN));
     fetch(share.begin, 0);
-    for (u32 first = share.begin, slab = 0, side = 0; first < share.end; side ^= 1) {
-        u8* rows = shared_memory() + side * (STAGE_BYTES + 1024);
-        const Score* biases = (Score*)(rows + STAGE_BYTES);
-        stage(rows, (Score*)biases);
+    for (u32 first = share.begin, slab = 0, parity = 0; first < share.end; parity ^= 1) {
+        u8* side = shared_memory() + parity * SIDE_BYTES;
+        stage(side);
         __syncthreads();
         const bool is_last_slab = !Long || slab + Slab >= queries.bytes;
         const u32 next_first = is_last_slab ? first + STAGE : first, next_slab = is_last_slab ? 0 : slab + Slab;
         if (Long) load_queries(slab);
         fetch(next_first, next_slab);
 
+        const u32 staged = is_busy ? lesser(share.end - first, STAGE) : 0;
         _Pragma("unroll 1")
-        for (u32 round = 0; is_busy && round < STAGE && first + round < share.end; round += ROUND) {
+        for (u32 round = 0; round < staged; round += ROUND) {
             UNROLL
             for (int tile = 0; tile < ROUND / 8; ++tile) {
-                const Score* bias = biases + round + tile * 8 + 2 * j;
+                const auto bias = load<8, 8>(side + round * 4 + biases_at + tile * 32);
                 UNROLL
-                for (int i = 0; i < 8; ++i) scores[tile][i / 4][i % 4] = (Long && slab ? scores[tile][i / 4][i % 4] : -Score()) + bias[i % 2];
+                for (int i = 0; i < 8; ++i) {
+                    Score& score = scores[tile][i / 4][i % 4];
+                    score = (Long && slab ? score : -Score()) + Screen<M>::from_bits(bias.word[i % 2]);
+                }
                 UNROLL
                 for (int f = 0; f < FRAGMENTS; ++f) {
-                    const auto b = load<RUN, RUN>(rows + place(round + tile * 8 + g, f * 64 + j * RUN));
+                    const auto b = load<RUN, RUN>(side + round * Slab + fragments_at[f] + tile * 8 * Slab);
                     UNROLL
-                    for (int i = 0; i < RUN / 4; ++i) {
-                        const int half = i % 2, w = i / 2 * 2;
-                        const u32 *upper = of_queries[2 * half][f].word + w, *lower = of_queries[2 * half + 1][f].word + w;
-                        Screen<M>::multiply(scores[tile][half], {upper[0], lower[0], upper[1], lower[1]}, b.word[w], b.word[w + 1]);
-                    }
+                    for (int i = 0; i < RUN / 4; ++i)
+                        Screen<M>::multiply(scores[tile][i % 2], of_queries[i % 2][2 * f + i / 2], b.word[i / 2 * 2], b.word[i / 2 * 2 + 1]);
                 }
             }
             if (!is_last_slab) break;
             UNROLL
-            for (int i = 0; i < ROUND / 8; ++i) {
-                const int word = i / 4, row = i % 4;
-                u32 far = 0;
+            for (int word = 0; word < ROUND / 32; ++word, ++words_filled) {
+                u8* bytes = flags.at(words_filled) + (i32)flags_at;
                 UNROLL
-                for (int bit = 7; bit >= 0; --bit) far = Screen<M>::flag(far, scores[4 * word + bit / 2][row / 2][row % 2 * 2 + bit % 2], floors[row]);
-                ((u8*)(flags - lane + ((first + round - window) / 32 + word) * QUERIES + 8 * row))[lane] = far;
+                for (int row = 0; row < 4; ++row) {
+                    u32 far = 0;
+                    UNROLL
+                    for (int bit = 7; bit >= 0; --bit) far = Screen<M>::flag(far, scores[4 * word + bit / 2][row / 2][row % 2 * 2 + bit % 2], floors[row]);
+                    bytes[row * 8 * 16] = far;
+                }
             }
-            const u32 end = first + round + ROUND;
-            if (end - window >= lesser(window - share.begin, WINDOW) || end >= share.end) measure_window(end);
+            if (words_filled >= window_words || first + round + ROUND >= share.end) measure_window();
         }
         first = next_first, slab = next_slab;
     }

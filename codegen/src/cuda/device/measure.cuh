@@ -2,25 +2,28 @@
 // `State`, from which comes a `Raw` number that orders as the `distance` does. No pair whose raw number is above
 // `cut(bound)` has a distance of `bound` or less.
 
-// One side of a matcher. `Align` divides the address and the length of each row.
-template <int Align> struct Descriptors {
-    const u8* data;
-    u64 pitch, bytes;
+// One side of a matcher. `Align` divides the address and the length of each row, and no row is longer than `Most`.
+template <int Align, u64 Most, class Length> struct Descriptors {
+    static constexpr u64 MOST = Most;
+    using Offset = Length;
+    Image image;
+    Length bytes;
     u32 rows;
 
-    HELPER Descriptors(const Image& image, u32 pixel_bytes)
-        : data(image.data), pitch(image.pitch), bytes(image.cols * pixel_bytes), rows(image.rows) {}
+    HELPER Descriptors(const Image& image, Length bytes) : image(image), bytes(bytes), rows(image.rows) {}
 
-    // The bytes from `at` on, with zeros past the row's end. A row past the last is the last.
-    template <int Bytes> HELPER Chunk<Bytes> piece(u32 row, u64 at) const {
+    // A row past the last is the last.
+    HELPER const u8* row(u32 index) const { return opaque_address(image.at(lesser(index, rows - 1), 0, 0)); }
+
+    // A row's bytes from `at` on, with zeros past its end.
+    template <int Bytes> HELPER Chunk<Bytes> piece(const u8* row, Length at) const {
         constexpr int WIDTH = (Bytes & -Bytes) < Align ? (Bytes & -Bytes) : Align;
-        const u8* from = data + lesser(row, rows - 1) * pitch + at;
-        if (at + Bytes <= bytes) return load<Bytes, WIDTH, true>(from);
+        if (at + Bytes <= bytes) return load<Bytes, WIDTH, true>(row + at);
         Chunk<Bytes> chunk = {};
         UNROLL
         for (int offset = 0; offset < Bytes - WIDTH; offset += WIDTH) {
             if (at + offset >= bytes) break;
-            const auto part = load<WIDTH, WIDTH, true>(from + offset);
+            const auto part = load<WIDTH, WIDTH, true>(row + at + offset);
             UNROLL
             for (int w = 0; w < (WIDTH + 3) / 4; ++w) chunk.word[offset / 4 + w] |= part.word[w] << offset % 4 * 8;
         }
@@ -34,31 +37,28 @@ struct Share {
     u32 first_query, begin, end;
 };
 
-template <class M, int Align>
-HELPER typename M::Raw measure_pair(const Descriptors<Align>& queries, u32 query, const Descriptors<Align>& trains, u32 train) {
-    constexpr int BATCH = M::BYTES == 16 && Align == 16 ? 2 : 1;
+// `Batch` pieces of each row are loaded together.
+template <class M, int Batch, class D> HELPER typename M::Raw measure_pair(const D& sides, const u8* query, const u8* train) {
     auto state = M::identity();
-    for (u64 at = 0; at < queries.bytes;) {
-        auto burst = M::fresh();
-        _Pragma("unroll 1")
-        for (u32 pieces = 0; pieces < M::RUN && at < queries.bytes; pieces += BATCH) {
-            Chunk<M::BYTES> a[BATCH], b[BATCH];
-            UNROLL
-            for (int i = 0; i < BATCH; ++i) {
-                a[i] = queries.template piece<M::BYTES>(query, at + i * M::BYTES);
-                b[i] = trains.template piece<M::BYTES>(train, at + i * M::BYTES);
-            }
-            UNROLL
-            for (int i = 0; i < BATCH; ++i, at += M::BYTES) burst = M::step(burst, a[i], b[i], queries.bytes - at);
+    auto burst = M::fresh();
+    _Pragma("unroll 1")
+    for (typename D::Offset at = 0; at < sides.bytes; at += Batch * M::BYTES) {
+        Chunk<M::BYTES> a[Batch], b[Batch];
+        UNROLL
+        for (int i = 0; i < Batch; ++i) {
+            a[i] = sides.template piece<M::BYTES>(query, at + i * M::BYTES);
+            b[i] = sides.template piece<M::BYTES>(train, at + i * M::BYTES);
         }
-        state = M::close(state, burst);
+        UNROLL
+        for (int i = 0; i < Batch; ++i) burst = M::step(burst, a[i], b[i], sides.bytes - at);
+        if (D::MOST <= Batch * M::BYTES) break;
+        if (D::MOST / M::BYTES > M::RUN && (at / M::BYTES + Batch) % M::RUN == 0) state = M::close(state, burst), burst = M::fresh();
     }
-    return M::raw(state);
+    return M::raw(M::close(state, burst));
 }
 
-template <class M, int Align>
-__device__ __noinline__ f64 measure_rare_pair(Descriptors<Align> queries, u32 query, Descriptors<Align> trains, u32 train) {
-    return M::distance(measure_pair<M>(queries, query, trains, train));
+template <class M, class D> __device__ __noinline__ f64 measure_rare_pair(D sides, const u8* query, const u8* train) {
+    return M::distance(measure_pair<M, 1>(sides, query, train));
 }
 
 // The norms below take a word at a time, and zeros add nothing to them. With `Root`, the distance is the square root

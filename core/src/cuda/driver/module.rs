@@ -99,10 +99,7 @@ impl Kernel {
         let mut list = [params.as_ptr().cast_mut().cast::<c_void>()];
         let wanted = [
             (Attribute::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, cooperative),
-            (
-                Attribute::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                self.context.overlaps_launches && !cooperative,
-            ),
+            (Attribute::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, self.context.overlaps_launches),
         ];
         let mut attributes: SmallVec<[_; 2]> =
             wanted.into_iter().filter(|entry| entry.1).map(|entry| switch(entry.0)).collect();
