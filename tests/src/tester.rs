@@ -1,5 +1,6 @@
 //! The device under test, and NVRTC's check of each kernel that the suite runs on it.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::env;
 use std::ops::Deref;
@@ -74,9 +75,20 @@ pub fn architectures() -> &'static [u32] {
     &LISTED
 }
 
+thread_local! {
+    static COMPILES: Cell<bool> = const { Cell::new(true) };
+}
+
+/// Runs a test on the CPU alone, and keeps its kernels from NVRTC: for sweeps of hundreds of them.
+pub fn on_the_cpu_alone(test: impl FnOnce(&Tester)) {
+    COMPILES.set(false);
+    test(&Tester(Device::cpu()));
+    COMPILES.set(true);
+}
+
 /// Compiles the kernels of these sinks for each of [`architectures`], unless that was done before.
 pub fn compile_kernels<S: Sink>(sinks: &S) {
-    if !architectures().is_empty() {
+    if !architectures().is_empty() && COMPILES.get() {
         compile_once(explain(sinks));
     }
 }

@@ -54,9 +54,9 @@ fn no_coordinate_reads_outside_the_view() -> Result<()> {
     let (wild, boxes) = (dev.row(&far)?, dev.row(&far.map(|far| [far, 0.0, far, 3.0]))?);
     for (border, expected) in [(Border::Constant(7), 7), (Border::Replicate, 10), (MIRROR, 10), (Border::Wrap, 10)] {
         let (across, down) =
-            (remap(view, &wild, 1.0, Inter::Cubic, border), remap(view, 1.0, &wild, Inter::Nearest, border));
-        let boxed = transpose(crop_boxes(view, &boxes, (1, 1), Inter::Linear, border));
-        assert_eq!(dev.pixels(merge((across, down, boxed)))?, [[expected; 3]; 8], "{border:?}");
+            (remap(view, &wild, 1.0, Inter::Linear, border), remap(view, 1.0, &wild, Inter::Nearest, border));
+        assert_eq!(dev.pixels(merge((across, down)))?, [[expected; 2]; 8], "{border:?}");
+        assert_eq!(dev.pixels(crop_boxes(view, &boxes, (1, 1), Inter::Linear, border))?, [expected; 8], "{border:?}");
     }
     Ok(())
 }

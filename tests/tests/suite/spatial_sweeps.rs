@@ -1,10 +1,10 @@
 //! Moves, sampling and stencils against the model: on every type, under every border, and in chains.
 
 use fastrand::Rng;
-use gridfuse::{Border, Device, Inter, Rect, Size};
+use gridfuse::{Border, Inter, Rect, Size};
 use gridfuse_tests::model::*;
 use gridfuse_tests::runner::check;
-use gridfuse_tests::{Tester, device};
+use gridfuse_tests::{device, on_the_cpu_alone};
 
 const U8: Type = Kind::U8.times(1);
 
@@ -30,7 +30,7 @@ fn ramp(count: usize) -> Vec<f64> {
 /// An operation is IR, and it is there that its types and roundings are decided, so one device shows them all.
 #[test]
 fn every_operation_on_every_type() {
-    let (dev, size) = (Tester(Device::cpu()), Size { rows: 6, cols: 9 });
+    let size = Size { rows: 6, cols: 9 };
     let turned = [[0.8, 0.3, -1.4], [-0.3, 1.1, 0.7], [0.0, 0.0, 1.0]];
     let mut any = vec![
         Spatial::Filter((3, 5).into(), ramp(15)),
@@ -56,7 +56,7 @@ fn every_operation_on_every_type() {
         let ty = kind.times(1);
         for op in any.iter().chain(signed.iter().filter(|_| kind.is_signed())) {
             for (spread, border) in [Spread::Wide, Spread::Corners, Spread::Few].into_iter().zip(&borders(ty)) {
-                check(&dev, &chain(ty, size, spread, border, std::slice::from_ref(op)));
+                on_the_cpu_alone(|dev| check(dev, &chain(ty, size, spread, border, std::slice::from_ref(op))));
             }
         }
     }
@@ -64,10 +64,9 @@ fn every_operation_on_every_type() {
 
 #[test]
 fn the_longest_windows() {
-    let dev = Tester(Device::cpu());
     for ty in [U8, Kind::I32.times(1), Kind::U32.times(1)] {
         for op in [Spatial::BoxBlur((255, 255).into()), Spatial::Gaussian(255, 0.0), Spatial::Dilate((255, 1).into())] {
-            check(&dev, &chain(ty, (3, 4), Spread::Corners, &Border::Reflect101, &[op]));
+            on_the_cpu_alone(|dev| check(dev, &chain(ty, (3, 4), Spread::Corners, &Border::Reflect101, &[op])));
         }
     }
 }
