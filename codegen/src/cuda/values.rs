@@ -162,7 +162,7 @@ impl Emitter<'_> {
             }
             Node::Unary(op, a) => spelling::unary(op, graph.ty(a), &names[&a]),
             node @ Node::Binary(op, a, b) => {
-                if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+                if matches!(op, BinaryOp::Div | BinaryOp::Rem | BinaryOp::Hypot) {
                     self.helpers.insert(Helper::Scalar);
                 }
                 let overflow = match graph.overflows(node, ty) {

@@ -107,7 +107,7 @@ impl Matcher {
                 engine,
                 alignment: rows.alignment,
                 most_bytes: rows.most_bytes,
-                blocks: TENSOR_BLOCKS,
+                blocks: TENSOR_BLOCKS * SLAB / slab.max(SLAB / 2),
                 shared_bytes,
             };
         }

@@ -162,7 +162,7 @@ impl Planner<'_> {
         let mut touched: FxHashMap<FieldId, Touched> = FxHashMap::default();
         let stored: Vec<Operand> = self.survey.operands.iter().copied().filter(|operand| operand.stored).collect();
         let values = self.pass.pixel_values();
-        let lanes = self.lanes(&values, stored).min(column_lanes(self.pass));
+        let lanes = self.lanes(&values, stored).min(column_lanes(self.pass)).max(self.halves(&values)[1]);
         let root = self
             .patch(values, size, lanes, |rows| (1 << rows.ilog2()).min(if is_grouped(self.pass) { 4 } else { rows }));
         touch(&mut touched, &root, [0, 0], size);

@@ -85,7 +85,7 @@ pub const MAX_REGISTER_HALO: u32 = 3;
 
 /// The fewest train rows that a block searches, unless there are no more.
 pub const MIN_TRAIN_RUN: u64 = 512;
-/// A matcher's blocks on one multiprocessor, when it uses tensor cores.
+/// A matcher's blocks on one multiprocessor, when it uses tensor cores. Short rows leave registers for twice as many.
 pub const TENSOR_BLOCKS: u32 = 2;
 /// The same when it does not, and its tile of pairs fits in 64 registers.
 pub const PLAIN_BLOCKS: u32 = 3;

@@ -11,7 +11,7 @@ const ADD: KernelSource<'static> = KernelSource {
     text: r#"
         struct Params { const unsigned long long* from; unsigned long long* to; unsigned long long count, add; };
         #ifdef __CUDACC_RTC__
-        __device__ unsigned char* shared_memory() { extern __shared__ __align__(16) unsigned char all[]; return all; }
+        __device__ unsigned char* shared_memory() { extern __shared__ __align__(16) unsigned char bytes[]; return bytes; }
         #endif
         extern "C" __global__ void __launch_bounds__(64, 1) add(const __grid_constant__ Params p) {
             #if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 900

@@ -16,7 +16,7 @@ fn run_kernel(body: &str) -> gridfuse::Result<Vec<u32>> {
     let source = format!(
         r#"
         #ifdef __CUDACC_RTC__
-        __device__ unsigned char* shared_memory() {{ extern __shared__ __align__(16) unsigned char all[]; return all; }}
+        __device__ unsigned char* shared_memory() {{ extern __shared__ __align__(16) unsigned char bytes[]; return bytes; }}
         __device__ void pause() {{ __nanosleep(20); }}
         #endif
         struct Params {{ unsigned* out; }};

@@ -7,6 +7,13 @@ template <class T> HELPER T divide(T a, T b) {
 
 template <class T> HELPER T modulo(T a, T b) { return b == 0 || (T(-1) < 0 && b == T(-1)) ? 0 : a % b; }
 
+// CUDA's own is up to 2 ULP off, which takes the largest float to infinity beside any other.
+template <class T> HELPER T hypotenuse(T a, T b) {
+    constexpr T NEGLIGIBLE = sizeof(T) == 4 ? 0x1p-13 : 0x1p-28;
+    a = a < 0 ? -a : a, b = b < 0 ? -b : b;
+    return a < b * NEGLIGIBLE ? b : b < a * NEGLIGIBLE ? a : sizeof(T) == 4 ? (T)hypotf(a, b) : (T)hypot(a, b);
+}
+
 // These round toward zero, saturate, and give 0 for NaN.
 HELPER i32 to_i32(f32 value) { return __float2int_rz(value); }
 HELPER u32 to_u32(f32 value) { return __float2uint_rz(value); }
