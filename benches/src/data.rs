@@ -44,11 +44,13 @@ impl<T> Input<T> {
     }
 }
 
+type Bits<'a> = Expr<Dyn<'a, u32>>;
+
 /// Turns 32 random bits into a pixel, in the same way on the host and on a device.
 #[derive(Clone, Copy)]
 pub struct Fill<T> {
     host: fn(u32) -> T,
-    device: fn(&Device, Expr<Dyn<'_, u32>>) -> Result<Mat<T>>,
+    device: fn(&Device, Bits<'_>) -> Result<Mat<T>>,
 }
 
 pub const BYTES: Fill<u8> = Fill { host: |bits| bits as u8, device: |dev, bits| dev.eval((bits & 255).cast::<u8>()) };
@@ -57,7 +59,7 @@ pub const BYTES: Fill<u8> = Fill { host: |bits| bits as u8, device: |dev, bits| 
 pub const MASK: Fill<u8> =
     Fill { host: |bits| (bits & 1) as u8 * 255, device: |dev, bits| dev.eval((bits & 1).cast::<u8>() * 255) };
 
-pub const FLAT: Fill<u8> = Fill { host: |_| 77, device: |dev, bits| dev.eval((bits & 0).cast::<u8>() + 77) };
+pub const FLAT: Fill<u8> = Fill { host: |_| 77, device: |dev, bits| dev.eval(clamp(bits, 77, 77).cast::<u8>()) };
 
 pub const RGB: Fill<[u8; 3]> = Fill {
     host: |bits| [0, 8, 16].map(|shift| (bits >> shift) as u8),
@@ -72,13 +74,17 @@ pub const FLOATS: Fill<f32> = Fill {
 
 impl<T> Fill<T> {
     pub fn image(&self, dev: &Device, size: Size, seed: u32) -> Result<Mat<T>> {
-        let arena = Arena::new();
-        let mut bits = arena.share(constant(seed.wrapping_mul(SEED_STEP), size) + row_index() * ROW_STEP + col_index());
-        for factor in MIXERS {
-            bits = arena.share((bits ^ (bits >> 16)) * factor);
-        }
-        (self.device)(dev, arena.share(bits ^ (bits >> 16)))
+        (self.device)(dev, bits(&Arena::new(), size, seed))
     }
+}
+
+/// 32 random bits at each pixel.
+pub fn bits(arena: &Arena, size: Size, seed: u32) -> Bits<'_> {
+    let mut bits = arena.share(constant(seed.wrapping_mul(SEED_STEP), size) + row_index() * ROW_STEP + col_index());
+    for factor in MIXERS {
+        bits = arena.share((bits ^ (bits >> 16)) * factor);
+    }
+    arena.share(bits ^ (bits >> 16))
 }
 
 const SEED_STEP: u32 = 0x9e37_79b9;

@@ -4,11 +4,14 @@
 //! is on lines that start with `#`.
 
 mod band;
+mod chain;
 mod check;
 mod data;
 mod floor;
 mod host;
 mod queue;
+mod scaling;
+mod sweep;
 mod timing;
 mod trial;
 mod workloads;
@@ -17,9 +20,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use clap::builder::PossibleValuesParser;
-use clap::{Parser, ValueEnum};
-use gridfuse::{Device, Size};
+use clap::{ArgGroup, Parser, ValueEnum};
+use gridfuse::{Device, Plan, Size};
 
 use floor::Floor;
 use trial::Form;
@@ -27,13 +29,23 @@ use workloads::{WORKLOADS, Workload};
 
 #[derive(Parser)]
 #[command(about = "Times gridfuse's workloads on the device that GRIDFUSE_DEVICE names, else on the best one")]
+#[command(group(ArgGroup::new("mode").args(["sweep", "chain", "scaling"])))]
 struct Options {
-    /// The workloads to run [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|w| w.name)))]
+    /// The workloads, pipelines or chains to run [default: all]
+    #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
-    /// `large`, `4k`, or WIDTHxHEIGHT
-    #[arg(long, value_delimiter = ',', default_value = "large,4k", value_parser = parse_size)]
+    /// `large`, `8k`, `4k`, `1080p` or WIDTHxHEIGHT [default: large,4k]
+    #[arg(long, value_delimiter = ',', value_parser = parse_size)]
     sizes: Vec<Size>,
+    /// Time pipelines that nobody tuned for, each against its floor [default sizes: 1080p,4k,8k]
+    #[arg(long)]
+    sweep: bool,
+    /// Time chains of 1 to 16 per-pixel stages, fused and unfused [default size: 4k]
+    #[arg(long, conflicts_with = "plans")]
+    chain: bool,
+    /// Time the workloads at each size and at ten times its pixels [default size: 4k]
+    #[arg(long, conflicts_with = "plans")]
+    scaling: bool,
     /// What to time
     #[arg(long, value_delimiter = ',', default_value = "gridfuse,unfused,floor")]
     peers: Vec<Peer>,
@@ -68,12 +80,19 @@ impl Peer {
     }
 }
 
+const FULL_HD: Size = Size { rows: 1080, cols: 1920 };
+const UHD: Size = Size { rows: 2160, cols: 3840 };
+const UHD_8K: Size = Size { rows: 4320, cols: 7680 };
+const LARGE: Size = Size { rows: 16384, cols: 16384 };
+
 fn parse_size(text: &str) -> Result<Size> {
     match text {
-        "large" | "big" => Ok(Size { rows: 16384, cols: 16384 }),
-        "4k" | "4K" => Ok(Size { rows: 2160, cols: 3840 }),
+        "large" | "big" => Ok(LARGE),
+        "8k" | "8K" => Ok(UHD_8K),
+        "4k" | "4K" => Ok(UHD),
+        "1080p" => Ok(FULL_HD),
         _ => {
-            let (cols, rows) = text.split_once('x').context("expected `large`, `4k` or WIDTHxHEIGHT")?;
+            let (cols, rows) = text.split_once('x').context("expected `large`, `8k`, `4k`, `1080p` or WIDTHxHEIGHT")?;
             let size = Size { rows: rows.parse()?, cols: cols.parse()? };
             ensure!(size.rows >= 16 && size.cols >= 16, "the smallest size is 16x16");
             Ok(size)
@@ -82,10 +101,48 @@ fn parse_size(text: &str) -> Result<Size> {
 }
 
 impl Options {
-    fn selection(&self) -> impl Iterator<Item = (&'static Workload, Size)> {
-        let chosen = WORKLOADS.iter().filter(|w| self.only.is_empty() || self.only.iter().any(|name| name == w.name));
-        chosen.flat_map(|workload| workload.sizes(&self.sizes).into_iter().map(move |size| (workload, size)))
+    /// Those of `all` that `--only` names.
+    fn chosen<'a, T>(&self, all: impl IntoIterator<Item = &'a T>, name: fn(&T) -> &str) -> Result<Vec<&'a T>> {
+        let all: Vec<_> = all.into_iter().collect();
+        let known: Vec<_> = all.iter().map(|item| name(item)).collect();
+        for asked in &self.only {
+            ensure!(known.contains(&asked.as_str()), "--only: `{asked}` is none of {}", known.join(", "));
+        }
+        let is_asked = |item: &&T| self.only.is_empty() || self.only.iter().any(|asked| asked == name(item));
+        Ok(all.into_iter().filter(is_asked).collect())
     }
+
+    fn sizes_or<'a>(&'a self, default: &'a [Size]) -> &'a [Size] {
+        if self.sizes.is_empty() { default } else { &self.sizes }
+    }
+
+    fn selection(&self) -> Result<impl Iterator<Item = (&'static Workload, Size)>> {
+        let (chosen, sizes) = (self.chosen(WORKLOADS, |workload| workload.name)?, self.sizes_or(&[LARGE, UHD]));
+        Ok(chosen.into_iter().flat_map(|workload| workload.sizes(sizes).into_iter().map(move |size| (workload, size))))
+    }
+}
+
+/// The device to time, which is named in the output.
+fn open_device() -> Result<Device> {
+    let dev = Device::best()?;
+    println!("# {dev}");
+    if let Some(reason) = dev.fallback_reason() {
+        println!("# {}", reason.to_string().replace('\n', "\n# "));
+    }
+    Ok(dev)
+}
+
+/// A size as the peers print it: width first.
+fn label(size: Size) -> String {
+    format!("{}x{}", size.cols, size.rows)
+}
+
+fn print_time(name: &str, size: Size, peer: &str, micros: f64) {
+    println!("{name}\t{}\t{peer}\t{micros:.2}", label(size));
+}
+
+fn print_plan(what: &str, plan: &Plan) {
+    println!("/* {what}\n{plan}*/\n{}", plan.cuda_source());
 }
 
 /// Runs one step and reports its failure, a panic too, so that it does not hide the steps after it.
@@ -97,29 +154,25 @@ fn attempt(what: &str, step: impl FnOnce() -> Result<()>) -> bool {
     outcome.is_ok()
 }
 
-fn print_plans(options: &Options) -> bool {
+fn print_plans(options: &Options) -> Result<bool> {
     let mut all_passed = true;
-    for (workload, size) in options.selection() {
+    for (workload, size) in options.selection()? {
         let what = format!("{} {}", workload.name, workload.label(size));
         all_passed &= attempt(&what, || {
             for plan in trial::plans(workload, size, Form::Fused)? {
-                println!("/* {what}\n{plan}*/\n{}", plan.cuda_source());
+                print_plan(&what, &plan);
             }
             Ok(())
         });
     }
-    all_passed
+    Ok(all_passed)
 }
 
 fn print_times(options: &Options) -> Result<bool> {
-    let dev = Device::best()?;
-    println!("# {dev}");
-    if let Some(reason) = dev.fallback_reason() {
-        println!("# {reason}");
-    }
+    let dev = open_device()?;
     let mut floor = Floor::default();
     let mut all_passed = true;
-    for (workload, size) in options.selection() {
+    for (workload, size) in options.selection()? {
         let applies = |peer: &&Peer| match peer {
             Peer::Gridfuse => true,
             Peer::Unfused => !workload.is_matcher(),
@@ -146,7 +199,11 @@ fn main() -> Result<ExitCode> {
     let all_passed = match options {
         Options { first_call: Some(size), .. } => host::serve_first_call(size).map(|()| true)?,
         Options { host: Some(size), .. } => host::print_times(size)?,
-        Options { plans: true, .. } => print_plans(&options),
+        Options { sweep: true, plans: true, .. } => sweep::print_plans(&options)?,
+        Options { sweep: true, .. } => sweep::print_times(&options)?,
+        Options { chain: true, .. } => chain::print_times(&options)?,
+        Options { scaling: true, .. } => scaling::print_times(&options)?,
+        Options { plans: true, .. } => print_plans(&options)?,
         _ => print_times(&options)?,
     };
     Ok(if all_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })

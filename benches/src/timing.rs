@@ -12,12 +12,12 @@ const REPLAYS: usize = 7;
 
 /// The calls in a sweep: 8 on the large image and 64 at 4K, as the peers make. The CPU makes fewer.
 pub fn calls(dev: &Device, size: Size) -> usize {
-    match (dev.is_gpu(), size.rows * size.cols > 1 << 26) {
-        (true, true) => 8,
-        (true, false) => 64,
-        (false, true) => 1,
-        (false, false) => 16,
-    }
+    let [on_gpu, on_cpu] = match size.rows * size.cols {
+        ..0x100_0000 => [64, 16],
+        0x100_0000..0x400_0000 => [16, 4],
+        _ => [8, 1],
+    };
+    if dev.is_gpu() { on_gpu } else { on_cpu }
 }
 
 /// The median time of a call, over sweeps of `call(0)` to `call(calls - 1)`.
@@ -25,7 +25,7 @@ pub fn median_micros(dev: &Device, calls: usize, call: &mut dyn FnMut(usize) -> 
     call(0)?;
     dev.synchronize()?;
     let mut sweep = || (0..calls).try_for_each(&mut *call);
-    let mut seconds = if dev.is_gpu() {
+    let seconds = if dev.is_gpu() {
         let graph = Graph::capture(bind(dev)?, &mut sweep)?;
         (0..REPLAYS).map(|_| graph.replay()).collect::<Result<Vec<_>>>()?
     } else {
@@ -35,8 +35,13 @@ pub fn median_micros(dev: &Device, calls: usize, call: &mut dyn FnMut(usize) -> 
         };
         (0..REPLAYS).map(timed).collect::<Result<Vec<_>>>()?
     };
-    seconds.sort_by(f64::total_cmp);
-    Ok(seconds[REPLAYS / 2] * 1e6 / calls as f64)
+    Ok(median(seconds) * 1e6 / calls as f64)
+}
+
+/// Of an even number of values, the lower of the middle two.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2]
 }
 
 /// The device's stream, with its context made current on this thread. Valid while `dev` lives.

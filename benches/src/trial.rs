@@ -17,8 +17,13 @@ pub enum Form {
 
 /// Checks the workload's result, then gives its microseconds a call.
 pub fn time(dev: &Device, workload: &Workload, size: Size, form: Form) -> Result<f64> {
+    time_with(dev, size, form, &workload.run)
+}
+
+/// [`time`], for a workload that is made at run time.
+pub fn time_with(dev: &Device, size: Size, form: Form, run: &dyn Fn(&mut Trial) -> Result<()>) -> Result<f64> {
     let mut trial = Trial::new(dev.clone(), size, form, Goal::Time);
-    (workload.run)(&mut trial)?;
+    run(&mut trial)?;
     trial.micros.context("the workload measured nothing")
 }
 

@@ -13,7 +13,8 @@ use gridfuse::{Device, Size};
 
 pub use first_call::serve as serve_first_call;
 
-use crate::attempt;
+use crate::timing::median;
+use crate::{attempt, print_time as print};
 
 const REPEATS: usize = 7;
 
@@ -30,18 +31,9 @@ pub fn print_times(frame: Size) -> Result<bool> {
     Ok(passed == [true; 3])
 }
 
-fn print(name: &str, size: Size, peer: &str, micros: f64) {
-    println!("{name}\t{}x{}\t{peer}\t{micros:.2}", size.cols, size.rows);
-}
-
 fn micros_of(work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let start = Instant::now();
     work().map(|()| start.elapsed().as_secs_f64() * 1e6)
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
 }
 
 /// The median time of a step, over batches of so many `steps`. The first batch is not timed.

@@ -97,7 +97,7 @@ impl Workload {
     /// The size as the peers print it: width first.
     pub fn label(&self, size: Size) -> String {
         match self.shape {
-            Shape::PerPixel { .. } => format!("{}x{}", size.cols, size.rows),
+            Shape::PerPixel { .. } => crate::label(size),
             Shape::Fixed { label, .. } | Shape::Matcher { label, .. } => label.into(),
         }
     }
