@@ -1,5 +1,6 @@
 // The driver's streams, events and graphs.
 #include <algorithm>
+#include <chrono>
 
 #include "state.h"
 
@@ -9,12 +10,17 @@ namespace {
 
 // A real queue is finite too.
 constexpr size_t MAX_PENDING = 1024;
+constexpr unsigned EVENT_DISABLE_TIMING = 2;
+
+using Clock = std::chrono::steady_clock;
 
 // A point in a stream. One that was never recorded has no stream.
 struct Event {
     std::shared_ptr<Stream> stream;
     uint64_t count = 0;
     bool captured = false;
+    // When the stream got there, if the event is a timed one.
+    std::shared_ptr<Clock::time_point> time;
 
     void reach() const {
         if (stream) stream->run_to(count);
@@ -81,9 +87,10 @@ EXPORT Status cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
     return SUCCESS;
 }
 
-EXPORT Status cuEventCreate(Event** event, unsigned) {
+EXPORT Status cuEventCreate(Event** event, unsigned flags) {
     ENTER();
     *event = new Event;
+    if (!(flags & EVENT_DISABLE_TIMING)) (*event)->time = std::make_shared<Clock::time_point>();
     ++driver.counts.events;
     return SUCCESS;
 }
@@ -97,7 +104,15 @@ EXPORT Status cuEventDestroy_v2(Event* event) {
 
 EXPORT Status cuEventRecord(Event* event, Stream* stream) {
     ENTER();
-    *event = {stream->shared_from_this(), stream->end(), stream->capture.has_value()};
+    if (event->time) stream->enqueue([time = event->time] { *time = Clock::now(); });
+    *event = {stream->shared_from_this(), stream->end(), stream->capture.has_value(), event->time};
+    return SUCCESS;
+}
+
+EXPORT Status cuEventElapsedTime_v2(float* milliseconds, Event* start, Event* stop) {
+    ENTER();
+    if (!start->time || !stop->time) fail("the time of an event that has none");
+    *milliseconds = std::chrono::duration<float, std::milli>(*stop->time - *start->time).count();
     return SUCCESS;
 }
 

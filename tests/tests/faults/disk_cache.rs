@@ -65,7 +65,8 @@ fn damaged_entries_are_compiled_again_and_repaired() {
     assert_eq!(run(), "7 compiled, 0 read");
     let paths = files(cache.path());
     let untouched = fs::read(&paths[6]).unwrap();
-    let damages: [&dyn Fn(&mut Vec<u8>); 6] = [
+    type Damage<'a> = &'a dyn Fn(&mut Vec<u8>);
+    let damages: [Damage; 6] = [
         &|bytes| bytes.clear(),
         &|bytes| bytes.truncate(bytes.len() / 2),
         &|bytes| bytes[2000] ^= 4,

@@ -49,8 +49,7 @@ fn a_call_that_runs_out_at_any_allocation_writes_nothing() {
         let used = || driver::count(if memory == "host" { c"host_bytes" } else { c"device_bytes" });
         let device = Device::best()?;
         let mut image = device.eval(constant(5u32, (20, 50)))?;
-        let mut failures = 0;
-        for room in (6..30).map(|bits| 1 << bits) {
+        for (failures, room) in (6..30).map(|bits| 1 << bits).enumerate() {
             // A new stream has no scratch and no result slots.
             let stream = device.new_stream()?;
             driver::set(capacity, used() + room);
@@ -60,7 +59,6 @@ fn a_call_that_runs_out_at_any_allocation_writes_nothing() {
                 Ok((total, counts)) => return Ok(format!("{} {total} {}", failures > 0, counts[5])),
                 failure => assert!(exhausted(failure).starts_with(memory)),
             }
-            failures += 1;
         }
         Ok("it never had enough".into())
     });

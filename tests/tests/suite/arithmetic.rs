@@ -18,6 +18,7 @@ fn narrow_integers_saturate_at_each_step() -> Result<()> {
 }
 
 #[test]
+#[expect(clippy::modulo_one, reason = "`i32::MIN % -1` is the case under test")]
 fn wide_integers_wrap() -> Result<()> {
     let dev = device();
     let src = dev.row(&[i32::MIN, i32::MAX])?;

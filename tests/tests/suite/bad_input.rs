@@ -66,7 +66,6 @@ fn a_buffer_of_the_wrong_length() -> Result<()> {
 }
 
 #[test]
-#[expect(clippy::reversed_empty_ranges)]
 fn senseless_bins() -> Result<()> {
     let dev = device();
     let src = dev.row(&[1.0f32])?;
