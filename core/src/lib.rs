@@ -71,6 +71,7 @@ pub mod prelude {
     pub use crate::functions::*;
     pub use crate::geometry::{Point, Rect, Size};
     pub use crate::lang::macros::*;
+    pub use crate::lang::metric;
     pub use crate::matching::{Match, Matches, distance_matrix, knn_match, radius_match};
     pub use crate::memory::{Mat, Pinned, View, ViewMut};
     pub use crate::pointer::{Arena, Dyn, Expr, Extent, Operand, PtrTraits, expr};

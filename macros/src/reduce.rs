@@ -64,6 +64,7 @@ fn short_form(identity: &Expr, item: &ItemFn) -> Result<TokenStream> {
             type State = #state;
             type Step = Self;
             type Combine = Self;
+            type Finish = #lang::Unfinished;
             const NAME: &'static str = #label;
             fn host_identity() -> #state { #identity }
             fn host_step(#a: #state, #b: #state) -> #state { <Self as ::gridfuse::GpuReduce>::host_combine(#a, #b) }
@@ -92,7 +93,6 @@ fn long_form(mut item: ItemImpl) -> Result<TokenStream> {
     let (ReturnType::Type(_, state), true) = (&identity.output, identity.inputs.is_empty()) else {
         return Err(Error::new_spanned(identity, "write this as `fn identity() -> Self`"));
     };
-    let finish = find(&mut item, "finish", "").ok().map(|finish| finish.sig.clone());
     let [step_marker, combine_marker] = ["Step", "Combine"].map(|name| format_ident!("__Gridfuse{name}"));
     let siblings = Siblings::of_reduction(&owner, [("step", &step_marker), ("combine", &combine_marker)]);
     let (step, step_items) = on_device(&mut item, "step", "fn step(self, pixel: u8) -> Self", &step_marker, &siblings)?;
@@ -106,16 +106,7 @@ fn long_form(mut item: ItemImpl) -> Result<TokenStream> {
     let input_types = nest(inputs.iter().map(|input| input.ty.to_token_stream()).collect());
     let (step_state, step_result, combine) =
         (&step.parameters[0].ty, &step.result, combine_of(&combine, &combine_marker));
-    let (kind, output, finished) = match &finish {
-        Some(finish) => {
-            let output = if let ReturnType::Type(_, ty) = &finish.output { quote!(#ty) } else { quote!(()) };
-            let borrows =
-                finish.receiver().is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(..)));
-            let borrow = borrows.then(|| quote!(&));
-            (quote!(Finished), output, quote_spanned!(finish.span()=> Self::finish(#borrow #left)))
-        }
-        None => (quote!(Unfinished), quote!(#state), quote!(#left)),
-    };
+    let Finish { kind, way, output, finished, items: finish_items } = Finish::of(&mut item, state, &left, &siblings)?;
     let (quiet, first, label) = (quiet_signature(), &names[0], owner.to_token_stream().to_string().replace(' ', ""));
     Ok(quote! {
         #item
@@ -123,6 +114,7 @@ fn long_form(mut item: ItemImpl) -> Result<TokenStream> {
         const _: () = {
             #step_items
             #combine_items
+            #finish_items
 
             impl #owner {
                 /// Reduces images or expressions: one operand for each input of `step`.
@@ -140,6 +132,7 @@ fn long_form(mut item: ItemImpl) -> Result<TokenStream> {
                 type State = #state;
                 type Step = #step_marker;
                 type Combine = #combine_marker;
+            type Finish = #way;
                 const NAME: &'static str = #label;
                 fn host_identity() -> #state { Self::identity() }
                 fn host_step(#first: #step_state, #input_names: #input_types) -> #step_result {
@@ -152,6 +145,44 @@ fn long_form(mut item: ItemImpl) -> Result<TokenStream> {
     })
 }
 
+/// How a reduction's state becomes its result.
+struct Finish {
+    /// `Finished` or `Unfinished`.
+    kind: TokenStream,
+    /// `GpuReduce::Finish`.
+    way: TokenStream,
+    output: TokenStream,
+    /// The body of `host_finish`.
+    finished: TokenStream,
+    items: TokenStream,
+}
+
+impl Finish {
+    /// `value` names a `state` on the host.
+    fn of(item: &mut ItemImpl, state: &Type, value: &Ident, siblings: &Siblings) -> Result<Finish> {
+        let (lang, items) = (lang(), TokenStream::new());
+        let Ok(method) = find(item, "finish", "") else {
+            let (kind, way) = (quote!(Unfinished), quote!(#lang::Unfinished));
+            return Ok(Finish { kind, way, output: quote!(#state), finished: quote!(#value), items });
+        };
+        let (kind, attributes) = (quote!(Finished), method.attrs.len());
+        method.attrs.retain(|attr| attr.path().segments.last().is_none_or(|last| last.ident != "gpu_fn"));
+        if method.attrs.len() < attributes {
+            let marker = format_ident!("__GridfuseFinish");
+            let (Signature { result, .. }, items) =
+                on_device(item, "finish", "fn finish(self) -> f64", &marker, siblings)?;
+            let (way, finished) = (quote!(#lang::FinishedBy<#marker>), quote!(#marker::host(#value)));
+            return Ok(Finish { kind, way, output: quote!(#result), finished, items });
+        }
+        let finish = &method.sig;
+        let output = if let ReturnType::Type(_, ty) = &finish.output { quote!(#ty) } else { quote!(()) };
+        let borrows = finish.receiver().is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(..)));
+        let borrow = borrows.then(|| quote!(&));
+        let finished = quote_spanned!(finish.span()=> Self::finish(#borrow #value));
+        Ok(Finish { kind, way: quote!(#lang::Finished), output, finished, items })
+    }
+}
+
 fn find<'a>(item: &'a mut ItemImpl, name: &str, example: &str) -> Result<&'a mut ImplItemFn> {
     let missing = Error::new_spanned(&item.self_ty, format!("this reduction needs `{example}`"));
     let named = |member: &'a mut ImplItem| match member {
@@ -161,7 +192,7 @@ fn find<'a>(item: &'a mut ItemImpl, name: &str, example: &str) -> Result<&'a mut
     item.items.iter_mut().find_map(named).ok_or(missing)
 }
 
-/// Moves the body of `step` or `combine` to a marker type, and leaves a method that calls its `host`.
+/// Moves the body of a method to a marker type, and leaves a method that calls its `host`.
 fn on_device(
     item: &mut ItemImpl,
     name: &str,
@@ -172,7 +203,12 @@ fn on_device(
     let (owner, outer) = ((*item.self_ty).clone(), item.attrs.clone());
     let method = find(item, name, example)?;
     let count = method.sig.inputs.len();
-    if count < 2 || (name == "combine" && count > 2) {
+    let has_its_inputs = match name {
+        "finish" => count == 1,
+        "combine" => count == 2,
+        _ => count >= 2,
+    };
+    if !has_its_inputs {
         return Err(Error::new_spanned(&method.sig, format!("write this as `{example}`")));
     }
     let mut free = method.sig.clone();
@@ -208,7 +244,7 @@ fn on_device(
         });
     }
     let host = format_ident!("host_{name}");
-    let inputs = nest(arguments.split_off(1));
+    let inputs = (count > 1).then(|| nest(arguments.split_off(1)));
     method.block = parse_quote!({ <Self as ::gridfuse::GpuReduce>::#host(#(#arguments)*, #inputs) });
     let quiet = quiet_signature();
     method.attrs = parse_quote!(#(#others)* #quiet);

@@ -9,6 +9,7 @@ mod code;
 mod fields;
 mod layout;
 mod loops;
+mod matching;
 mod raster;
 mod sinks;
 mod sweep;
@@ -24,12 +25,40 @@ use area::Area;
 use code::{Builder, Code};
 use fields::Fields;
 use layout::{Layout, Walk};
+use matching::Matcher;
 use sinks::{Context, SinkCode};
 
 /// What walking down must save, in the measure of [`Code::cost`], to be worth leaving the order of memory.
 const WORTH_WALKING_DOWN: usize = 16;
 
 /// A pass, compiled for the CPU.
+pub(crate) enum Executable {
+    Sweep(Box<Routine>),
+    Match(Box<Matcher>),
+}
+
+impl Executable {
+    pub(crate) fn new(pass: &Pass) -> Executable {
+        match &pass.sinks[..] {
+            [Sink::Match(matching)] => Executable::Match(Box::new(Matcher::new(pass, matching))),
+            _ => Executable::Sweep(Box::new(Routine::new(pass))),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Routine::run`].
+    pub(crate) unsafe fn run(&self, arguments: &[u64], outputs: &mut [u64], offsets: &[usize]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Executable::Sweep(routine) => routine.run(arguments, outputs, offsets),
+                Executable::Match(matcher) => matcher.run(arguments, outputs, offsets),
+            }
+        }
+    }
+}
+
+/// A pass that sweeps an image.
 pub(crate) struct Routine {
     shape: Shape,
     /// What the sinks need at each pixel.

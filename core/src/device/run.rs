@@ -9,7 +9,7 @@ use gridfuse_codegen::tape::Tape as Structure;
 use super::cache::Entry;
 use super::rehearsal::{self, Part};
 use super::{Device, Pending, Receipt};
-use crate::cpu::{HostBuffer, Routine};
+use crate::cpu::{Executable, HostBuffer};
 use crate::cuda::executor::{self, Kernels};
 use crate::pointer::Tape;
 use crate::sink::store::record_store;
@@ -22,7 +22,7 @@ pub(super) struct Compiled {
 }
 
 enum Code {
-    Cpu(Vec<Routine>),
+    Cpu(Vec<Executable>),
     Cuda(Vec<Kernels>),
 }
 
@@ -133,7 +133,7 @@ impl Device {
             let code = match self.stream() {
                 Some(_) => Code::Cuda(program.passes.iter().map(Kernels::new).collect()),
                 None => tracing::info_span!("compile", kernel = "cpu")
-                    .in_scope(|| Code::Cpu(program.passes.iter().map(Routine::new).collect())),
+                    .in_scope(|| Code::Cpu(program.passes.iter().map(Executable::new).collect())),
             };
             Ok(Compiled { program, code })
         });

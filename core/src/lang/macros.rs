@@ -104,5 +104,5 @@ pub use gridfuse_macros::gpu_fn;
 /// - `step(a, x)` is `combine(a, step(identity(), x))`.
 ///
 /// Without `finish` the result is the state, and [`write_to`](crate::Reduce::write_to) stores its scalars as the
-/// channels of one pixel.
+/// channels of one pixel. A reduction with two inputs can be a [`metric`](crate::metric).
 pub use gridfuse_macros::gpu_reduce;

@@ -12,6 +12,7 @@ mod gate;
 mod laws;
 mod layout;
 pub mod macros;
+mod metric;
 mod number;
 mod reduction;
 mod syntax;
@@ -20,6 +21,7 @@ mod trace;
 use expansion::*;
 pub(crate) use function::inline;
 pub use laws::{check_laws, check_laws_on};
+pub use metric::metric;
 pub use reduction::GpuReduce;
 
 /// The items that generated code names.
@@ -29,6 +31,7 @@ pub mod expansion {
     pub use super::function::{Call, Function, Host, any, call, callee, host_of};
     pub use super::gate::{Gate, Slot};
     pub use super::layout::{Layout, Structured};
+    pub use super::metric::FinishedBy;
     pub use super::reduction::{Finished, Reduced, Unfinished, reduce};
     pub use super::syntax::{Body, Builder, Limit, Operator, Pattern, Sequence, Step, Tree};
     pub use crate::pointer::node::{Arg, arg};

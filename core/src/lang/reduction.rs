@@ -30,6 +30,8 @@ pub trait GpuReduce: 'static {
     #[doc(hidden)]
     type Combine: Function;
     #[doc(hidden)]
+    type Finish;
+    #[doc(hidden)]
     const NAME: &'static str;
     #[doc(hidden)]
     fn host_identity() -> Self::State;
@@ -74,7 +76,7 @@ pub fn reduce<R: GpuReduce, K, A: Operands>(operands: A) -> Reduce<Reduced<R, K,
 
 type Inline = fn(&mut Graph, &[Value]) -> Vec<Value>;
 
-fn lower<R: GpuReduce>(graph: &mut Graph, call: Call<'_>) -> Reducer {
+pub(super) fn lower<R: GpuReduce>(graph: &mut Graph, call: Call<'_>) -> Reducer {
     let functions = [inline::<R::Step, R::State>, inline::<R::Combine, R::State>];
     lower_erased(graph, call, R::State::LAYOUT, &words_of(R::host_identity()), functions)
 }

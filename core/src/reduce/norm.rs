@@ -31,8 +31,12 @@ pub enum Norm {
     Hamming,
 }
 
-/// How to measure the distance between pixels of type `T`: a [`Norm`].
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a metric for pixels of type `{T}`", note = "use a `Norm`")]
+/// How to measure the distance between pixels of type `T`: a [`Norm`], or a [`metric`](crate::metric) of
+/// your own.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a metric for pixels of type `{T}`",
+    note = "use a `Norm`, or `metric::<R>()` where `R` is a `#[gpu_reduce]` with `fn step(self, a: {T}, b: {T})`"
+)]
 pub trait Metric<T>: Copy + Sealed {
     #[doc(hidden)]
     fn measure(self, tape: &mut Tape, operation: &'static str) -> Result<Measure>;

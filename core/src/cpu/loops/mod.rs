@@ -42,6 +42,7 @@ mod divide;
 pub(super) mod gather;
 pub(super) mod guarded;
 pub(super) mod moves;
+pub(super) mod pairs;
 pub(super) mod primitives;
 pub(super) mod scaled;
 pub(super) mod scan;
