@@ -36,6 +36,7 @@ fn a_graph_outlives_its_results_and_the_scratch_it_was_captured_with() {
             device.download_async(&total, &mut device.pinned((1, 1))?),
             Err(Error::InvalidParameter { .. })
         ));
+        assert!(matches!(device.run(radius_match(&image, &image, Norm::L1, 0.0)), Err(Error::InvalidParameter { .. })));
         assert!(matches!(device.synchronize(), Err(Error::InvalidParameter { .. })));
         assert!(matches!(total.to_vec(), Err(Error::InvalidParameter { .. })));
         // SAFETY: as above, and the results go to locals.

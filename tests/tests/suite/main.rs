@@ -13,6 +13,7 @@ mod groups;
 mod interop;
 mod language;
 mod limits;
+mod matching;
 mod memory;
 mod nvrtc;
 mod opencv;
