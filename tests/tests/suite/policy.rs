@@ -43,3 +43,14 @@ fn a_senseless_policy_is_refused() {
         assert_refused!(device().with_policy(policy).run(sum(constant(1u8, (2, 2)))), InvalidParameter, setting, value);
     }
 }
+
+/// So many columns' worth of state leaves a thread one lane, where `pyr_up` needs two.
+#[test]
+fn a_doubled_image_keeps_its_parity_under_narrow_chunks() -> Result<()> {
+    let dev = device();
+    let src = dev.image(9, 37, |row, col| [0, 1, 2, 3].map(|channel| (row * 997 + col * col * 31 + channel) as u16))?;
+    let fused = dev.run(mean_std_dev(pyr_up(&src)).per_tile((5, 7)))?;
+    let unfused = dev.run(mean_std_dev(&dev.eval(pyr_up(&src))?).per_tile((5, 7)))?;
+    assert_eq!(fused.as_slice(), unfused.as_slice());
+    Ok(())
+}
