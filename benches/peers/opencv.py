@@ -154,7 +154,7 @@ def main() -> None:
     if options.threads < 1:
         parser.error(f"--threads must be at least 1, not {options.threads}")
     cv2.setNumThreads(options.threads)
-    print(f"# OpenCV {cv2.__version__}, threads: {cv2.getNumThreads()}")
+    print(f"# setup: OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads")
     for name in names:
         fixed = WORKLOADS[name].fixed_size
         for rows, cols in [(0, 0)] if fixed else [SIZES[size] for size in sizes]:

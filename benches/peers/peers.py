@@ -8,10 +8,12 @@ A peer that fails is reported on a `#` line and the others go on.
 import argparse
 import math
 import os
+import re
 import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import metadata
 from typing import Any
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -289,6 +291,14 @@ def input_sets(work: Workload, rows: int, cols: int, calls: int) -> list[Any]:
     return [sets[i % copies] for i in range(calls)]
 
 
+def versions() -> str:
+    """CuPy's package is named for its CUDA version."""
+    installed = (
+        re.match(r"(torch|jax|cupy)(-cuda\d+x)? .*", f"{d.name} {d.version}") for d in metadata.distributions()
+    )
+    return ", ".join(sorted({match[0] for match in installed if match}))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default=",".join(WORKLOADS), help="workloads, comma-separated")
@@ -296,6 +306,7 @@ def main() -> None:
     parser.add_argument("--sizes", default="big,4k")
     parser.add_argument("--all", action="store_true", help="also the slow pairs that never come close")
     options = parser.parse_args()
+    print(f"# setup: {versions()}")
     for name, work in WORKLOADS.items():
         if name not in options.only.split(","):
             continue

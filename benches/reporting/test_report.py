@@ -1,0 +1,73 @@
+"""Run with `python3 -m unittest discover --top-level-directory benches --start-directory benches/reporting`."""
+
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+from . import ROOT, pages
+
+# Made up, to give each kind of verdict.
+FILES = {
+    "gpu": """# setup: Some card, driver 1
+        sum_f32 3840x2160 gridfuse 10
+        sum_f32 3840x2160 unfused 9
+        sum_f32 3840x2160 floor 8
+        sum_f32 3840x2160 limit 1
+        sum_f32 3840x2160 cub 12
+        sum_f32 3840x2160 jax 11
+        motion 3840x2160 gridfuse 20
+        motion 3840x2160 cub 40
+        motion_user 3840x2160 gridfuse 21
+        crops 64x224x224 gridfuse 20
+        crops 64x224x224 torch 600""",
+    "sweep": """a 3840x2160 gridfuse 10
+        a 3840x2160 floor 6
+        b 3840x2160 gridfuse 10
+        b 3840x2160 far_floor 1""",
+    "chain": """chain_u8_1 3840x2160 gridfuse 5
+        chain_u8_1 3840x2160 unfused 5""",
+    "scaling": """a 3840x2160 gridfuse 1
+        a 3840x2160 tenfold 12
+        b 3840x2160 gridfuse 1
+        b 3840x2160 tenfold 9""",
+}
+
+
+class Drawing(unittest.TestCase):
+    def setUp(self) -> None:
+        self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (self.root / "docs").mkdir()
+        self.page = Path(shutil.copy(ROOT / "docs/performance.md", self.root / "docs"))
+        for part, text in FILES.items():
+            lines = (line if line.startswith("#") else "\t".join(line.split()) for line in text.splitlines())
+            (self.root / f"{part}.tsv").write_text("\n".join(lines))
+
+    def test_the_tables_follow_from_the_times(self) -> None:
+        pages.draw(self.root, self.root)
+        for row in [
+            "2 of 41 targets are met.",
+            "| `sum_f32` | 4K | 10.0 | 9.0 | 8.0 | 80% | 11.0 JAX | 1.10 | 0.95 | yes |",
+            "| 40.0 CUB | 2.00 | 2.3 | **no** |",
+            "| 4.5 | not measured |",
+            "| 0.90 (`sum_f32`) | at least 0.98 | **no** |",
+            "`motion_user` over `motion`, 4K | 0.95 | at least 0.9 | yes |",
+            "4K: worst | 0.60 (`a`) | at least 0.5 | yes |",
+            "| `b` | arithmetic | 10.0 | 10% |",
+            "| 12.00 (`a`) | at most 11 | **no** |",
+        ]:
+            self.assertIn(row, self.page.read_text())
+        for chart, label in [("workloads", "30.00× PyTorch"), ("fusion", "The gain from fusion")]:
+            self.assertIn(label, ElementTree.parse(self.root / f"docs/{chart}.svg").getroot().itertext())
+
+    def test_a_broken_line_is_named(self) -> None:
+        (self.root / "cpu.tsv").write_text("# a note\nmotion\t4k\tgridfuse\n")
+        with self.assertRaisesRegex(ValueError, "cpu.tsv:2"):
+            pages.draw(self.root, self.root)
+
+    def test_the_docs_have_the_figures_of_the_results(self) -> None:
+        if not (ROOT / "benches/results").exists():
+            self.skipTest("there is no benches/results")
+        pages.draw(ROOT / "benches/results", self.root)
+        self.assertEqual(self.page.read_text(), (ROOT / "docs/performance.md").read_text(), "run `benches/report draw`")

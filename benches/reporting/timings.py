@@ -1,0 +1,90 @@
+"""Files of `workload<TAB>size<TAB>peer<TAB>microseconds` lines."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import PEERS
+
+LARGE, UHD_8K, UHD, FULL_HD = "16384x16384", "7680x4320", "3840x2160", "1920x1080"
+PEER_NAMES = {
+    "cub": "CUB",
+    "npp": "NPP",
+    "torch": "PyTorch",
+    "torch.compile": "torch.compile",
+    "cupy": "CuPy",
+    "jax": "JAX",
+    "opencv": "OpenCV",
+}
+
+
+class Times(dict[str, float]):
+    """Microseconds by peer. One that was not measured is NaN, and so is all that is computed from it."""
+
+    def __missing__(self, peer: str) -> float:
+        return math.nan
+
+    def fastest_peer(self) -> tuple[float, str]:
+        return min(((self[peer], name) for peer, name in PEER_NAMES.items() if peer in self), default=(math.nan, ""))
+
+    def speed_up(self) -> float:
+        return self.fastest_peer()[0] / self["gridfuse"]
+
+
+@dataclass
+class Timings:
+    rows: dict[tuple[str, str], Times] = field(default_factory=dict)
+    # The hardware and the versions.
+    setup: list[str] = field(default_factory=list)
+
+    def at(self, workload: str, size: str) -> Times:
+        return self.rows.get((workload, size), Times())
+
+    def having(self, peer: str) -> list[tuple[str, str, Times]]:
+        return [(workload, size, times) for (workload, size), times in self.rows.items() if peer in times]
+
+
+def records(path: Path, width: int) -> Iterator[tuple[list[str], float]]:
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        if line and not line.startswith("#"):
+            *names, value = line.split("\t")
+            if len(names) != width - 1 or not re.fullmatch(r"\d+(\.\d+)?", value) or float(value) == 0:
+                raise ValueError(f"{path}:{number}: expected {width} fields that end in a positive number: {line!r}")
+            yield names, float(value)
+
+
+def read(path: Path) -> Timings:
+    """A file that does not exist has no rows."""
+    timings = Timings()
+    if path.exists():
+        for (workload, size, peer), micros in records(path, 4):
+            timings.rows.setdefault((workload, size), Times())[peer] = micros
+        timings.setup = list(dict.fromkeys(re.findall(r"^# setup: (.*)", path.read_text(), re.MULTILINE)))
+    return timings
+
+
+def targets() -> dict[tuple[str, str], float]:
+    return {(workload, size): target for (workload, size), target in records(PEERS / "targets.tsv", 3)}
+
+
+@dataclass
+class Results:
+    gpu: Timings
+    host: Timings
+    sweep: Timings
+    chain: Timings
+    scaling: Timings
+    cpu: Timings
+    rebuild: Timings
+
+    @classmethod
+    def read(cls, folder: Path) -> "Results":
+        if not folder.is_dir():
+            raise ValueError(f"{folder} is not a folder")
+        return cls(*(read(folder / f"{part}.tsv") for part in cls.__annotations__))
+
+
+def micros(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:,.{1 if value < 100 else 0}f}"
