@@ -27,7 +27,13 @@ pub(super) fn place_fields(draft: &mut Draft) -> Result<(), Refusal> {
         let roots: Bundle = sweep.sinks.iter().flat_map(Sink::values).collect();
         let mut roots = placer.resolve(&roots);
         roots = match sweep.sinks[0] {
-            Sink::Integral { .. } | Sink::Match(_) => placer.without_taps(&roots, sweep.shape),
+            Sink::Integral { .. } => placer.without_taps(&roots, sweep.shape),
+            // Only the mask has a value at each pair.
+            Sink::Match(ref matching) => {
+                let allowed = placer.resolve(&[matching.allowed]);
+                let untapped = placer.without_taps(&allowed, sweep.shape);
+                roots.iter().map(|&root| if root == allowed[0] { untapped[0] } else { root }).collect()
+            }
             _ => placer.fit(&roots),
         };
         let mut roots = roots.into_iter();
