@@ -17,7 +17,7 @@ use super::loops::primitives::Kernel;
 /// What the registers of one patch should fit in: most of an L1 data cache.
 const CACHE_BYTES: usize = 32 << 10;
 /// With fewer lanes dispatch costs more than missing that cache does, and more gain nothing.
-const LANES: std::ops::RangeInclusive<usize> = 1024..=4096;
+const LANES: std::ops::RangeInclusive<usize> = 768..=4096;
 /// What the compiler's unrolled loops take in one turn.
 const LANES_PER_TURN: usize = 256;
 /// A bound on the registers of enormous expressions, which get fewer lanes instead.

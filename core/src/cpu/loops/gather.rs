@@ -1,5 +1,7 @@
 //! Reads at computed coordinates, which always clamp.
 
+use std::mem::MaybeUninit;
+
 use gridfuse_codegen::ir::eval::Lane;
 
 use super::channels::{self, MOST_TOGETHER};
@@ -19,6 +21,9 @@ pub struct Source {
     /// At most [`MOST_TOGETHER`].
     pub channels: usize,
 }
+
+/// How many pixels are fetched whole before they are dealt to their planes.
+const BATCH: usize = 256;
 
 /// Where each of a [`Source`]'s channels goes.
 pub type Outputs = [*mut u8; MOST_TOGETHER];
@@ -49,9 +54,8 @@ impl Source {
     /// # Safety
     /// The image is readable, and each output has room for as many lanes elsewhere.
     pub unsafe fn anywhere(self, out: Outputs, rows: &[u32], cols: &[u32]) {
-        let offsets = rows.iter().zip(cols).map(|(&row, &col)| self.row_offset(row) + self.col_offset(col));
-        // SAFETY: the caller's promise, and the coordinates are clamped.
-        unsafe { self.read(out, offsets) }
+        // SAFETY: the caller's promise. There is a row for each column, and it is clamped.
+        unsafe { self.read(out, cols, |lane| self.start.add(self.row_offset(rows[lane]))) }
     }
 
     /// Reads a pixel for each column, of at least one, from one row.
@@ -59,7 +63,7 @@ impl Source {
     /// # Safety
     /// As for [`anywhere`](Self::anywhere).
     pub unsafe fn along_row(self, out: Outputs, row: u32, cols: &[u32]) {
-        let line = Source { start: self.start.wrapping_add(self.row_offset(row)), ..self };
+        let line = self.start.wrapping_add(self.row_offset(row));
         let (first, last) = (cols[0], cols[cols.len() - 1]);
         // Crops and flips read a run of memory, forwards or backwards.
         let is_run = self.pixel_bytes == self.bytes * self.channels
@@ -69,9 +73,9 @@ impl Source {
         // SAFETY: the caller's promise, and the coordinates are clamped or were checked.
         unsafe {
             if !is_run {
-                return line.read(out, cols.iter().map(|&col| self.col_offset(col)));
+                return self.read(out, cols, |_| line);
             }
-            let run = line.start.add(self.col_offset(first.min(last)));
+            let run = line.add(self.col_offset(first.min(last)));
             channels::split(self.bytes, self.channels, run, |channel| out[channel], cols.len());
             if last < first {
                 out[..self.channels].iter().for_each(|&plane| moves::reverse(self.bytes, plane, cols.len()));
@@ -87,24 +91,62 @@ impl Source {
         col.min(self.last_col) as usize * self.pixel_bytes
     }
 
-    unsafe fn read(self, out: Outputs, offsets: impl Iterator<Item = usize>) {
-        // SAFETY: each offset is that of a pixel.
+    /// `line` gives the start of each lane's row.
+    unsafe fn read(self, out: Outputs, cols: &[u32], line: impl Fn(usize) -> *const u8) {
+        // SAFETY: the caller's promise.
         unsafe {
             by_width!(self.bytes, T => match self.channels {
-                1 => read::<T, 1>(out, self.start, offsets),
-                2 => read::<T, 2>(out, self.start, offsets),
-                3 => read::<T, 3>(out, self.start, offsets),
-                _ => read::<T, 4>(out, self.start, offsets),
+                1 => self.fetch::<T, 1, 1>(out[0].cast(), cols, line),
+                2 => self.deal::<T, 2, 2>(out, cols, line),
+                3 => self.deal::<T, 3, 4>(out, cols, line),
+                _ => self.deal::<T, 4, 4>(out, cols, line),
             })
+        }
+    }
+
+    /// A move for each pixel and a vector loop over them all cost less than a move for each channel.
+    unsafe fn deal<T: Lane, const N: usize, const WIDE: usize>(
+        self,
+        out: Outputs,
+        cols: &[u32],
+        line: impl Fn(usize) -> *const u8,
+    ) {
+        let (mut pixels, mut surplus) = (MaybeUninit::<[[T; WIDE]; BATCH]>::uninit(), [T::default(); BATCH]);
+        let (pixels, surplus) = (pixels.as_mut_ptr(), surplus.as_mut_ptr().cast());
+        for (first, cols) in (0..).step_by(BATCH).zip(cols.chunks(BATCH)) {
+            // SAFETY: the caller's promise, and both arrays have room for a batch.
+            unsafe {
+                self.fetch::<T, N, WIDE>(pixels.cast(), cols, |lane| line(first + lane));
+                let plane =
+                    |channel: usize| if channel < N { out[channel].add(first * size_of::<T>()) } else { surplus };
+                channels::split(size_of::<T>(), WIDE, pixels.cast(), plane, cols.len());
+            }
+        }
+    }
+
+    /// Copies `N` channels for each column, padded to `WIDE`, which is one move.
+    #[inline(always)]
+    unsafe fn fetch<T: Lane, const N: usize, const WIDE: usize>(
+        self,
+        out: *mut [T; WIDE],
+        cols: &[u32],
+        line: impl Fn(usize) -> *const u8,
+    ) {
+        for (lane, &col) in cols.iter().enumerate() {
+            // SAFETY: `out` has a lane for each column. The padding is read only from a next pixel in the row.
+            unsafe {
+                if N == WIDE || col < self.last_col {
+                    let col = if N == WIDE { col.min(self.last_col) } else { col };
+                    out.add(lane).write(line(lane).add(col as usize * self.pixel_bytes).cast::<[T; WIDE]>().read());
+                } else {
+                    out.add(lane).write(padded(line(lane).add(self.col_offset(col)).cast::<[T; N]>().read()));
+                }
+            }
         }
     }
 }
 
-unsafe fn read<T: Copy, const N: usize>(out: Outputs, start: *const u8, offsets: impl Iterator<Item = usize>) {
-    for (lane, offset) in offsets.enumerate() {
-        for (channel, plane) in out[..N].iter().enumerate() {
-            // SAFETY: each offset is that of a pixel, and has a lane in each output.
-            unsafe { plane.cast::<T>().add(lane).write(start.add(offset).cast::<T>().add(channel).read()) }
-        }
-    }
+#[cold]
+fn padded<T: Lane, const N: usize, const WIDE: usize>(pixel: [T; N]) -> [T; WIDE] {
+    std::array::from_fn(|channel| pixel[channel.min(N - 1)])
 }

@@ -95,8 +95,12 @@ impl SinkWorker for Band<'_> {
             }
             for (index, row) in patch.rows.indices().enumerate() {
                 let carries = &mut self.carries[(row - self.rows.start) as usize * values.len()..];
+                // One channel is summed in the image itself.
+                let in_place = values.len() == 1;
                 for (channel, (&value, carry)) in values.iter().zip(carries).enumerate() {
-                    let (sums, above) = (self.sums.start(channel), self.above.start(channel));
+                    let sums = if in_place { image.corner(line(row)) } else { self.sums.start(channel) };
+                    let is_below_own = in_place && row > self.rows.start;
+                    let above = if is_below_own { image.corner(line(row - 1)) } else { self.above.start(channel) };
                     scan::integrate(
                         view.ty,
                         sums,
@@ -106,8 +110,10 @@ impl SinkWorker for Band<'_> {
                         width,
                     );
                 }
-                image.write_channels(line(row), values.len(), |channel| self.sums.start(channel));
-                std::mem::swap(&mut self.above, &mut self.sums);
+                if !in_place {
+                    image.write_channels(line(row), values.len(), |channel| self.sums.start(channel));
+                    std::mem::swap(&mut self.above, &mut self.sums);
+                }
             }
         }
         if patch.rows.end == self.rows.end {

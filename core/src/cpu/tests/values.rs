@@ -73,6 +73,11 @@ fn fused_loops_equal_their_primitives() {
             let changed = graph.binary(op, a, b);
             values.extend([a, b].map(|kept| graph.select(cond, changed, kept)));
         }
+        let (inner, by_line) = (graph.binary(Lt, noise[0], noise[2]), graph.binary(Lt, by_row, scalar));
+        for (outer, kept) in [(cond, b), (by_line, b), (cond, scalar)] {
+            let nested = graph.select(inner, a, kept);
+            values.extend([kept, by_row].map(|otherwise| graph.select(outer, nested, otherwise)));
+        }
         rig.check(&values, 0);
     }
 }

@@ -3,7 +3,7 @@
 use gridfuse_codegen::ir::eval::Lane;
 use gridfuse_codegen::ir::{BinaryOp, Conversion, Node, Type, Value, View};
 
-use super::fuse::{Factor, Guarded, Scaled};
+use super::fuse::{Factor, Fused, Nested, Scaled};
 use super::{Builder, UNUSED};
 use crate::cpu::code::{Action, Level, Register};
 use crate::cpu::loops::channels::MOST_TOGETHER;
@@ -14,14 +14,8 @@ impl Builder<'_> {
     pub(super) fn primitive(&mut self, value: Value) -> Register {
         let (graph, ty) = (self.graph, self.graph.ty(value));
         let bytes = ty.bytes();
-        if let Some(fused) = Scaled::find(graph, &self.facts, value) {
-            return self.scaled(fused, ty);
-        }
-        if let Some(fused) = Guarded::find(graph, &self.facts, value) {
-            let operands = fused.operands.map(|operand| self.known[&operand]);
-            let level = self.join(&operands);
-            let operands = operands.map(|operand| self.widen(operand, level));
-            return self.apply((fused.make_loop)(), bytes, level, &operands);
+        if let Some(fused) = Fused::find(graph, &self.facts, value) {
+            return self.fused(fused, ty);
         }
         match graph.node(value) {
             Node::Const(bits) => self.constant(bytes, bits),
@@ -46,15 +40,7 @@ impl Builder<'_> {
                 }
                 self.map(primitives::convert(how, from, ty), bytes, a)
             }
-            Node::Binary(op, a, b) => {
-                use BinaryOp::*;
-                let commutes = matches!(op, Add | Mul | SaturatingAdd | AbsDiff | Min | Max | And | Or | Xor | Eq | Ne);
-                let pair = [self.known[&a], self.known[&b]];
-                let level = self.join(&pair);
-                let [first, second] = self.vector_first(pair, commutes, level);
-                let kernel = primitives::binary(op, graph.ty(a), self.is_scalar(second, level));
-                self.apply(kernel, bytes, level, &[first, second])
-            }
+            Node::Binary(op, a, b) => self.binary(op, [a, b], bytes),
             Node::Select(cond, a, b) => self.select(self.known[&cond], self.known[&a], self.known[&b]),
             Node::MulAdd(a, b, c) => {
                 let [a, b, c] = [a, b, c].map(|operand| self.known[&operand]);
@@ -70,6 +56,32 @@ impl Builder<'_> {
             | Node::Sample { .. }
             | Node::Repeat { .. }) => {
                 unreachable!("{node:?} is bound before it is used, or planned away")
+            }
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, operands: [Value; 2], bytes: usize) -> Register {
+        use BinaryOp::*;
+        let commutes = matches!(op, Add | Mul | SaturatingAdd | AbsDiff | Min | Max | And | Or | Xor | Eq | Ne);
+        let pair = operands.map(|operand| self.known[&operand]);
+        let level = self.join(&pair);
+        let [first, second] = self.vector_first(pair, commutes, level);
+        let kernel = primitives::binary(op, self.graph.ty(operands[0]), self.is_scalar(second, level));
+        self.apply(kernel, bytes, level, &[first, second])
+    }
+
+    fn fused(&mut self, fused: Fused, ty: Type) -> Register {
+        match fused {
+            Fused::Scaled(fused) => self.scaled(fused, ty),
+            Fused::Guarded(fused) => {
+                let operands = fused.operands.map(|operand| self.known[&operand]);
+                let level = self.join(&operands);
+                let operands = operands.map(|operand| self.widen(operand, level));
+                self.apply((fused.make_loop)(), ty.bytes(), level, &operands)
+            }
+            Fused::Nested(Nested { conditions, arms: [then, kept] }) => {
+                let both = self.binary(BinaryOp::And, conditions, 1);
+                self.select(both, self.known[&then], self.known[&kept])
             }
         }
     }

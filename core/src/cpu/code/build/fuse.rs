@@ -8,6 +8,30 @@ use crate::cpu::loops::guarded::guarded;
 use crate::cpu::loops::primitives::Kernel;
 use crate::cpu::loops::scaled::{Form, scaled};
 
+/// A value that costs fewer instructions, or narrower ones, than its primitives do.
+#[derive(Clone, Copy)]
+pub(super) enum Fused {
+    Scaled(Scaled),
+    Guarded(Guarded),
+    Nested(Nested),
+}
+
+impl Fused {
+    pub fn find(graph: &Graph, facts: &Facts, value: Value) -> Option<Fused> {
+        (Scaled::find(graph, facts, value).map(Fused::Scaled))
+            .or_else(|| Guarded::find(graph, facts, value).map(Fused::Guarded))
+            .or_else(|| Nested::find(graph, value).map(Fused::Nested))
+    }
+
+    pub fn operands(self) -> Vec<Value> {
+        match self {
+            Fused::Scaled(fused) => fused.operands().collect(),
+            Fused::Guarded(fused) => fused.operands.to_vec(),
+            Fused::Nested(fused) => [fused.conditions, fused.arms].concat(),
+        }
+    }
+}
+
 /// `if cond { op(kept, other) } else { kept }`
 #[derive(Clone, Copy)]
 pub(super) struct Guarded {
@@ -23,6 +47,22 @@ impl Guarded {
         let (_, other) = [(a, b), (b, a)].into_iter().find(|&(first, _)| first == kept)?;
         let (operands, make_loop) = ([cond, kept, other], guarded(op, graph.ty(a))?);
         operands.iter().all(|&operand| facts.of(operand).varies_along_rows).then_some(Guarded { operands, make_loop })
+    }
+}
+
+/// `if outer && inner { then } else { kept }`, from a select inside another: a masked step that has a test of its own.
+#[derive(Clone, Copy)]
+pub(super) struct Nested {
+    pub conditions: [Value; 2],
+    /// `then` and `kept`.
+    pub arms: [Value; 2],
+}
+
+impl Nested {
+    pub fn find(graph: &Graph, value: Value) -> Option<Nested> {
+        let Node::Select(outer, nested, kept) = graph.node(value) else { return None };
+        let Node::Select(inner, then, otherwise) = graph.node(nested) else { return None };
+        (otherwise == kept).then_some(Nested { conditions: [outer, inner], arms: [then, kept] })
     }
 }
 

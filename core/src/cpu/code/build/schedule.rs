@@ -3,7 +3,7 @@
 use gridfuse_codegen::ir::{Node, Value};
 
 use super::Builder;
-use super::fuse::{Guarded, Scaled};
+use super::fuse::Fused;
 use crate::cpu::code::{Action, Instruction, Level, Register};
 
 enum Work {
@@ -64,12 +64,9 @@ impl Builder<'_> {
                 let used = body.into_iter().flat_map(|value| self.graph.node(value).operands());
                 used.chain([count, init, next]).filter(|&value| is_invariant(value)).collect()
             }
-            node => match (Scaled::find(self.graph, &self.facts, value), Guarded::find(self.graph, &self.facts, value))
-            {
-                (Some(fused), _) => fused.operands().collect(),
-                (_, Some(fused)) => fused.operands.to_vec(),
-                _ => node.operands().collect(),
-            },
+            node => {
+                Fused::find(self.graph, &self.facts, value).map_or_else(|| node.operands().collect(), Fused::operands)
+            }
         }
     }
 
