@@ -17,6 +17,7 @@ pub(crate) struct KernelSource<'a> {
 /// A loaded kernel. Dropping it waits for the GPU, so do that under no lock.
 pub(crate) struct Function {
     pub(super) kernel: Kernel,
+    pub(super) name: String,
     resident_blocks: u32,
 }
 
@@ -59,6 +60,6 @@ impl Gpu {
         let name = CString::new(source.name).map_err(|error| Error::invalid("load", "name", error.to_string()))?;
         // SAFETY: the caller vouches for the image.
         let kernel = unsafe { Kernel::load(&self.pool, cubin, &name, source.threads, source.shared_bytes) }?;
-        Ok(Function { resident_blocks: kernel.occupancy()?, kernel })
+        Ok(Function { resident_blocks: kernel.occupancy()?, kernel, name: source.name.into() })
     }
 }

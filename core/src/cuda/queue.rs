@@ -81,7 +81,7 @@ impl<'a> Queue<'a> {
         cooperative: bool,
         params: &[u64],
     ) -> Result<()> {
-        let _span = tracing::trace_span!("launch", blocks).entered();
+        let _span = tracing::trace_span!("launch", kernel = function.name, blocks).entered();
         if self.capturing {
             function.kernel.keep_loaded();
         }
