@@ -43,7 +43,7 @@ pub trait Pixel: GpuValue + std::fmt::Debug + PartialEq + sealed::Plain {
     message = "`{Self}` is not a one-channel pixel type",
     note = "take one channel with `.channel(i)`, or convert to gray first"
 )]
-pub trait Scalar: Pixel<Scalar = Self> + PartialOrd + Default + bytemuck::NoUninit {
+pub trait Scalar: Pixel<Scalar = Self> + OneChannel + PartialOrd + Default + bytemuck::NoUninit {
     /// What [`sum`](crate::sum) gives: `u64` for `bool` and unsigned types, `i64` for signed ones, `f64` for floats.
     type Sum: Scalar;
     #[doc(hidden)]
@@ -64,7 +64,14 @@ mod sealed {
 }
 
 macro_rules! scalars {
-    ($($scalar:ty: $ty:ident, sum $sum:ty, $write:expr, $read:expr;)*) => {$(
+    ($($scalar:ty: $ty:ident, sum $sum:ty, $write:expr, $read:expr;)*) => {
+        /// Tells code that is generic over a [`Scalar`] that `.cast::<f32>()` gives `f32`, and a comparison `bool`.
+        /// A bound cannot say so of every type at once, so it lists them.
+        pub trait OneChannel: $(Pixel<With<$scalar> = $scalar> +)* {}
+
+        $(scalars!(@each $scalar: $ty, $sum, $write, $read);)*
+    };
+    (@each $scalar:ty: $ty:ident, $sum:ty, $write:expr, $read:expr) => {
         impl GpuValue for $scalar {
             const SCALARS: usize = 1;
 
@@ -82,6 +89,7 @@ macro_rules! scalars {
         }
 
         impl sealed::Plain for $scalar {}
+        impl OneChannel for $scalar {}
 
         impl Pixel for $scalar {
             type Scalar = Self;
@@ -92,7 +100,7 @@ macro_rules! scalars {
             type Sum = $sum;
             const TYPE: Type = Type::$ty;
         }
-    )*};
+    };
 }
 
 scalars! {
