@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use crate::photo::Photo;
+use crate::common::photo::Photo;
 use crate::survey::{BINS, Cost, Findings, Sample};
 
 pub struct Report<'a, T> {

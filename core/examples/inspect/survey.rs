@@ -7,7 +7,7 @@ use gridfuse::{Result, prelude::*};
 pub const BINS: usize = 64;
 
 /// `u8` or `u16`.
-pub trait Sample: ColourChannel + Scalar<With<bool> = bool> + Into<u16> {
+pub trait Sample: ColourChannel + Into<u16> {
     const BLACK: Self;
     const WHITE: Self;
 }

@@ -1,34 +1,23 @@
 //! `samples/make.py` draws the scene that the sample files hold.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use gridfuse::Device;
 
-use crate::photo::{Photo, Pixels};
-use crate::{Options, inspect, survey};
+use crate::common::photo::Photo;
+use crate::common::testing::{assert_says, file, output, sample};
+use crate::{inspect, survey};
 
-fn sample(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/inspect/samples").join(name)
-}
-
-fn run(photo: &Path, out: Option<&Path>) -> Result<String, String> {
-    inspect(&Options { photo: Some(photo.into()), out: out.map(Into::into) }).map_err(|error| error.to_string())
+#[track_caller]
+fn assert_reports(photo: &str, lines: &[&str]) {
+    assert_says(&output(inspect, &[photo]).unwrap(), lines);
 }
 
 #[track_caller]
-fn assert_says(photo: &Path, lines: &[&str]) {
-    let text = run(photo, None).unwrap();
-    for line in lines {
-        assert!(text.contains(line), "no `{line}` in:\n{text}");
-    }
-}
-
-#[track_caller]
-fn assert_refused(photo: &Path, cause: &str) {
-    let message = run(photo, None).unwrap_err();
-    let one_line = !message.contains('\n');
-    assert!(one_line && message.contains(photo.to_str().unwrap()) && message.contains(cause), "{message}");
+fn assert_refused(photo: &str, cause: &str) {
+    let message = output(inspect, &[photo]).unwrap_err();
+    assert!(!message.contains('\n'), "{message}");
+    assert_says(&message, &[photo, cause]);
 }
 
 const SCENE: &[&str] = &[
@@ -43,7 +32,6 @@ const SCENE: &[&str] = &[
 
 #[test]
 fn the_bundled_photograph_gives_opencvs_numbers() {
-    let text = inspect(&Options { photo: None, out: None }).unwrap();
     let lines = [
         "400 rows, 600 columns",
         "red        mean 158.57, deviation 62.97",
@@ -54,24 +42,24 @@ fn the_bundled_photograph_gives_opencvs_numbers() {
         "clipped    3932 pixels",
         "fused      1 launch,",
     ];
-    for line in lines {
-        assert!(text.contains(line), "no `{line}` in:\n{text}");
-    }
+    assert_says(&output(inspect, &[]).unwrap(), &lines);
 }
 
 #[test]
 fn lossless_formats_give_the_same_numbers() {
     for name in ["rgb.png", "palette.png", "rgb.tiff", "lossless.webp"] {
-        assert_says(&sample(name), SCENE);
+        assert_reports(&sample(name), SCENE);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["rgb.bmp", "rgb.ppm"] {
+        image::open(sample("rgb.png")).unwrap().save(file(&folder, name)).unwrap();
+        assert_reports(&file(&folder, name), SCENE);
     }
 }
 
 #[test]
 fn lossy_formats_give_nearly_the_same_pixels_the_right_way_up() {
-    let pixels = |name| match Photo::decode(&fs::read(sample(name)).unwrap()).unwrap() {
-        Photo { size, pixels: Pixels::Eight(pixels), .. } if size == (32, 48).into() => pixels,
-        _ => panic!("{name} has the wrong size or depth"),
-    };
+    let pixels = |name| Photo::open(sample(name).as_ref()).unwrap().pixels.into_eight();
     let exact = pixels("rgb.png");
     for name in ["rotated.jpg", "progressive.jpg", "cmyk.jpg", "lossy.webp"] {
         let lossy = pixels(name);
@@ -79,14 +67,14 @@ fn lossy_formats_give_nearly_the_same_pixels_the_right_way_up() {
             let near = (0..4).all(|c| lossy[centre][c].abs_diff(exact[centre][c]) <= 3);
             assert!(near, "{name}: {:?} for {:?}", lossy[centre], exact[centre]);
         }
-        assert_says(&sample(name), &["32 rows, 48 columns"]);
+        assert_reports(&sample(name), &["32 rows, 48 columns, 8 bits"]);
     }
 }
 
 #[test]
 fn gray_is_one_channel() {
-    assert_says(&sample("gray.png"), &["gray       mean 121.00", "clipped    512 pixels"]);
-    assert!(!run(&sample("gray.png"), None).unwrap().contains("green"));
+    assert_reports(&sample("gray.png"), &["gray       mean 121.00", "clipped    512 pixels"]);
+    assert!(!output(inspect, &[&sample("gray.png")]).unwrap().contains("green"));
 }
 
 #[test]
@@ -98,12 +86,12 @@ fn transparent_pixels_are_left_out() {
             "darkest    luma 109 at row 0, column 16",
             "clipped    256 pixels (20.00%)",
         ];
-        assert_says(&sample(name), &lines);
+        assert_reports(&sample(name), &lines);
     }
     let folder = tempfile::tempdir().unwrap();
-    let clear = folder.path().join("clear.png");
+    let clear = file(&folder, "clear.png");
     image::RgbaImage::new(3, 2).save(&clear).unwrap();
-    assert_says(&clear, &["all are transparent"]);
+    assert_reports(&clear, &["all are transparent"]);
 }
 
 #[test]
@@ -116,7 +104,7 @@ fn sixteen_bits_are_kept() {
             "brightest  luma 65535 at row 16, column 32",
             "clipped    256 pixels",
         ];
-        assert_says(&sample(name), &lines);
+        assert_reports(&sample(name), &lines);
     }
 }
 
@@ -124,38 +112,38 @@ fn sixteen_bits_are_kept() {
 fn the_name_of_a_file_does_not_matter() {
     let folder = tempfile::tempdir().unwrap();
     for name in ["really a png.JPG", "no extension", "café.txt"] {
-        fs::copy(sample("rgb.png"), folder.path().join(name)).unwrap();
-        assert_says(&folder.path().join(name), SCENE);
+        fs::copy(sample("rgb.png"), file(&folder, name)).unwrap();
+        assert_reports(&file(&folder, name), SCENE);
     }
 }
 
 #[test]
 fn the_mask_is_the_clipped_pixels() {
     let folder = tempfile::tempdir().unwrap();
-    let out = folder.path().join("mask.png");
-    run(&sample("rgb.png"), Some(&out)).unwrap();
+    let out = file(&folder, "mask.png");
+    output(inspect, &[&sample("rgb.png"), "--out", &out]).unwrap();
     let expected = image::GrayImage::from_fn(48, 32, |x, y| [if x / 16 == y / 16 { 255 } else { 0 }].into());
     assert_eq!(image::open(&out).unwrap().into_luma8(), expected);
 
-    let nowhere = folder.path().join("missing/mask.png");
-    assert!(run(&sample("rgb.png"), Some(&nowhere)).unwrap_err().contains(nowhere.to_str().unwrap()));
-    assert!(run(&out, Some(&out)).unwrap_err().contains("would replace the photograph"));
+    let nowhere = file(&folder, "missing/mask.png");
+    assert!(output(inspect, &[&sample("rgb.png"), "--out", &nowhere]).unwrap_err().contains(&nowhere));
+    assert!(output(inspect, &[&out, "--out", &out]).unwrap_err().contains("would replace the input"));
 }
 
 #[test]
 fn a_missing_or_broken_file_gets_one_line() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, bytes: &[u8]| {
-        fs::write(folder.path().join(name), bytes).unwrap();
-        folder.path().join(name)
+        fs::write(file(&folder, name), bytes).unwrap();
+        file(&folder, name)
     };
-    assert_refused(&folder.path().join("missing.png"), "os error 2");
-    assert_refused(folder.path(), "os error");
+    assert_refused(&file(&folder, "missing.png"), "os error 2");
+    assert_refused(&file(&folder, ""), "os error");
     assert_refused(&write("empty.png", b""), "empty");
-    assert_refused(&write("page.jpg", b"<html>Not found</html>"), "not a PNG, JPEG, TIFF or WebP");
-    assert_refused(&write("moving.gif", b"GIF89a\x01\0\x01\0"), "not a PNG, JPEG, TIFF or WebP");
+    assert_refused(&write("page.jpg", b"<html>Not found</html>"), "not a PNG, JPEG");
+    assert_refused(&write("moving.gif", b"GIF89a\x01\0\x01\0"), "not a PNG, JPEG");
 
-    let float = folder.path().join("float.tiff");
+    let float = file(&folder, "float.tiff");
     image::Rgb32FImage::new(2, 2).save(&float).unwrap();
     assert_refused(&float, "floating-point");
 
@@ -170,10 +158,8 @@ fn a_missing_or_broken_file_gets_one_line() {
 #[test]
 fn fused_equals_unfused() -> gridfuse::Result<()> {
     let dev = Device::best()?;
-    let Photo { size, pixels: Pixels::Eight(pixels), .. } = Photo::decode(include_bytes!("coffee.png")).unwrap() else {
-        panic!("the bundled photograph has 8 bits")
-    };
-    let (src, mut one, mut other) = (dev.upload(size, &pixels)?, dev.zeros(size)?, dev.zeros(size)?);
+    let Photo { size, pixels, .. } = Photo::bundled().unwrap();
+    let (src, mut one, mut other) = (dev.upload(size, &pixels.into_eight())?, dev.zeros(size)?, dev.zeros(size)?);
     let (fused, unfused) = (survey::fused(&dev, &src, &mut one)?, survey::unfused(&dev, &src, &mut other)?);
     assert_eq!((fused.histogram, fused.extrema, fused.clipped), (unfused.histogram, unfused.extrema, unfused.clipped));
     assert!(one.to_vec()? == other.to_vec()?);

@@ -1,0 +1,120 @@
+//! A detector's preprocessing. A photograph is letterboxed for the detector, and boxes are cropped for a second
+//! network. Each becomes a normalised `f16` NCHW tensor in one launch, with no image in between.
+//!
+//! ```text
+//! cargo run --release --example preprocess -- PHOTO --box 170,20,410,300 --letterbox INPUT.npy --crops CROPS.npy
+//! ```
+
+#[path = "../common/mod.rs"]
+mod common;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Parser, value_parser};
+use gridfuse::prelude::*;
+use npyz::WriterBuilder;
+
+use common::photo::Photo;
+use common::{Result, failure};
+
+/// The gray around a letterbox.
+const PADDING: f32 = 114.0;
+/// ImageNet's, for values from 0 to 1.
+const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
+const STD_DEV: [f32; 3] = [0.229, 0.224, 0.225];
+/// The cup and the spoon.
+const BUNDLED_BOXES: [[f32; 4]; 2] = [[170.0, 15.0, 412.0, 305.0], [322.5, 62.0, 428.0, 328.5]];
+
+/// Makes f16 NCHW tensors of RGB: a letterbox from 0 to 1, and crops with ImageNet's normalisation.
+#[derive(Parser)]
+#[command(name = "preprocess")]
+struct Options {
+    /// An image file; its alpha is ignored [default: a bundled photograph, with two boxes]
+    photo: Option<PathBuf>,
+    /// A box to crop, in the photograph's pixels. It may be fractional or over the edge. Repeat it for more
+    #[arg(long = "box", value_name = "X0,Y0,X1,Y1", value_parser = parse_box, allow_hyphen_values = true)]
+    boxes: Vec<[f32; 4]>,
+    /// The side of the letterbox
+    #[arg(long, default_value_t = 640, value_parser = value_parser!(u16).range(1..))]
+    side: u16,
+    /// The side of each crop
+    #[arg(long, default_value_t = 224, value_parser = value_parser!(u16).range(1..))]
+    crop_side: u16,
+    /// Write the letterbox here
+    #[arg(long, value_name = "FILE.npy")]
+    letterbox: Option<PathBuf>,
+    /// Write the crops here
+    #[arg(long, value_name = "FILE.npy")]
+    crops: Option<PathBuf>,
+}
+
+fn parse_box(text: &str) -> std::result::Result<[f32; 4], &'static str> {
+    let numbers = text.split(',').map(|number| number.trim().parse().ok().filter(|x: &f32| x.is_finite()));
+    match numbers.collect::<Option<Vec<_>>>().as_deref() {
+        Some(&[x0, y0, x1, y1]) if x0 < x1 && y0 < y1 => Ok([x0, y0, x1, y1]),
+        Some([_, _, _, _]) => Err("the second corner must be right of the first, and below it"),
+        _ => Err("a box is four numbers with commas between them"),
+    }
+}
+
+fn main() -> ExitCode {
+    common::run(|out| preprocess(&Options::parse(), out))
+}
+
+fn preprocess(options: &Options, out: &mut dyn Write) -> Result<()> {
+    for output in [&options.letterbox, &options.crops] {
+        common::check_distinct(options.photo.as_deref(), output.as_deref())?;
+    }
+    let (photo, dev) = (Photo::open_or_bundled(options.photo.as_deref())?, Device::best()?);
+    let boxes = if options.photo.is_none() && options.boxes.is_empty() { &BUNDLED_BOXES[..] } else { &options.boxes };
+    let (side, crop_side) = (usize::from(options.side), usize::from(options.crop_side));
+    let frame = dev.upload(photo.size, &photo.pixels.into_eight())?;
+    // A detector would leave its boxes on the device.
+    let on_device = dev.upload((boxes.len(), 1), boxes)?;
+
+    // Sampling `f32` keeps the fractions that `u8` would round away.
+    let rgb = rgba_to_rgb(&frame).cast::<f32>();
+    let (place, gray) = (fit(photo.size, side), Border::Constant([PADDING; 3]));
+    let (above, left) = (place.row, place.col);
+    let margins = ((above, side - above - place.rows), (left, side - left - place.cols));
+    let letterbox = pad(resize(rgb, place.size(), Inter::Linear), margins.0, margins.1, gray) / 255.0;
+    let crops = (crop_boxes(rgb, &on_device, (crop_side, crop_side), Inter::Linear, gray) / 255.0 - MEAN) / STD_DEV;
+
+    let mut input = dev.zeros::<f16>((3 * side, side))?;
+    let mut batch = dev.zeros::<f16>((boxes.len() * 3 * crop_side, crop_side))?;
+    dev.run((
+        store_planar(letterbox.cast::<f16>(), 1, &mut input),
+        store_planar(crops.cast::<f16>(), boxes.len(), &mut batch),
+    ))?;
+
+    let shapes = [[1, 3, side, side], [boxes.len(), 3, crop_side, crop_side]].map(|shape| shape.map(|n| n as u64));
+    for (tensor, shape, path) in [(&input, shapes[0], &options.letterbox), (&batch, shapes[1], &options.crops)] {
+        if let Some(path) = path {
+            save(&tensor.to_vec()?, shape, path).map_err(|cause| failure("write", path, cause))?;
+        }
+    }
+    writeln!(out, "device     {}\nphoto      {}, {}", common::describe(&dev), photo.name, photo.size)?;
+    writeln!(out, "letterbox  {:?}, with the photograph as {} at row {above}, column {left}", shapes[0], place.size())?;
+    writeln!(out, "crops      {:?}\nlaunches   {}", shapes[1], dev.stats().launches)?;
+    Ok(())
+}
+
+/// The largest rectangle of the photograph's shape in the middle of a square.
+fn fit(photo: Size, side: usize) -> Rect {
+    let scale = side as f64 / photo.rows.max(photo.cols) as f64;
+    let [rows, cols] = [photo.rows, photo.cols].map(|length| ((length as f64 * scale).round() as usize).max(1));
+    Rect { row: (side - rows) / 2, col: (side - cols) / 2, rows, cols }
+}
+
+fn save(values: &[f16], shape: [u64; 4], path: &Path) -> std::io::Result<()> {
+    let mut file = BufWriter::new(File::create(path)?);
+    let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(&mut file).begin_nd()?;
+    writer.extend(values.iter().copied())?;
+    writer.finish()?;
+    file.flush()
+}
