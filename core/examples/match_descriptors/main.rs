@@ -4,19 +4,20 @@
 //! cargo run --release --example match_descriptors -- QUERY.npy TRAIN.npy
 //! ```
 
+#[path = "../common/mod.rs"]
+mod common;
 mod npy;
 #[cfg(test)]
 mod tests;
 
-use std::error::Error;
-use std::fmt::Write as _;
-use std::io::{self, ErrorKind, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 use gridfuse::prelude::*;
 
+use common::Result;
 use npy::{Descriptors, Table};
 
 /// Matches two images' descriptors. Prints the query row, the train row and the distance of each clear match.
@@ -48,17 +49,10 @@ enum NormName {
 }
 
 fn main() -> ExitCode {
-    let printed = report(&Options::parse()).and_then(|text| Ok(io::stdout().write_all(text.as_bytes())?));
-    match printed {
-        Err(error) if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) => {
-            eprintln!("match_descriptors: {error}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
+    common::run(|out| report(&Options::parse(), out))
 }
 
-fn report(options: &Options) -> Result<String, Box<dyn Error>> {
+fn report(options: &Options, out: &mut dyn Write) -> Result<()> {
     let sides = match (&options.query, &options.train) {
         (Some(query), Some(train)) => (Descriptors::open(query)?, Descriptors::open(train)?),
         _ => (
@@ -67,8 +61,10 @@ fn report(options: &Options) -> Result<String, Box<dyn Error>> {
         ),
     };
     match sides {
-        (Descriptors::Bytes(query), Descriptors::Bytes(train)) => report_on(&query, &train, Norm::Hamming, options),
-        (Descriptors::Floats(query), Descriptors::Floats(train)) => report_on(&query, &train, Norm::L2, options),
+        (Descriptors::Bytes(query), Descriptors::Bytes(train)) => {
+            report_on(&query, &train, Norm::Hamming, options, out)
+        }
+        (Descriptors::Floats(query), Descriptors::Floats(train)) => report_on(&query, &train, Norm::L2, options, out),
         (Descriptors::Bytes(_), _) => Err("the queries are uint8, and the train rows are float32".into()),
         (Descriptors::Floats(_), _) => Err("the queries are float32, and the train rows are uint8".into()),
     }
@@ -79,7 +75,8 @@ fn report_on<T: Pixel>(
     train: &Table<T>,
     usual: Norm,
     options: &Options,
-) -> Result<String, Box<dyn Error>> {
+    out: &mut dyn Write,
+) -> Result<()> {
     let norm = options.norm.map_or(usual, |name| match name {
         NormName::Hamming => Norm::Hamming,
         NormName::L1 => Norm::L1,
@@ -94,10 +91,10 @@ fn report_on<T: Pixel>(
     }
 
     let (kept, queries, trains) = (matches.len(), query.size().rows, train.size().rows);
-    let mut text = format!("# {kept} of {queries} queries match one of {trains} train rows ({norm:?}, on {dev})\n");
-    text += "# query\ttrain\tdistance\n";
+    writeln!(out, "# {kept} of {queries} queries match one of {trains} train rows ({norm:?}, on {dev})")?;
+    writeln!(out, "# query\ttrain\tdistance")?;
     for Match { query, train, distance, .. } in &matches {
-        writeln!(text, "{query}\t{train}\t{}", *distance as f32)?;
+        writeln!(out, "{query}\t{train}\t{}", *distance as f32)?;
     }
-    Ok(text)
+    Ok(())
 }

@@ -3,17 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use clap::Parser;
 use tempfile::TempDir;
 
-use crate::{Options, report};
+use crate::common::testing::output;
+use crate::report;
 
 /// The lines that are no comments.
 fn run(arguments: &[&str]) -> Result<String, String> {
-    let options =
-        Options::try_parse_from([&["match_descriptors"], arguments].concat()).map_err(|error| error.to_string())?;
-    let text = report(&options).map_err(|error| error.to_string())?;
-    Ok(text.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect())
+    Ok(output(report, arguments)?.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect())
 }
 
 fn save(folder: &Path, name: &str, (dtype, fortran, shape): (&str, &str, &str), data: &[u8]) -> String {
