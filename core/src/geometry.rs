@@ -28,6 +28,14 @@ impl Size {
         Error::check_limit(operation, "columns", self.cols, MAX_SIDE)?;
         Ok(self)
     }
+
+    /// Refuses what is not a list of pixels.
+    pub(crate) fn check_line(self, operation: &'static str, parameter: &'static str) -> Result<()> {
+        if self.rows != 1 && self.cols != 1 {
+            return Err(Error::invalid(operation, parameter, format!("{self} has neither one row nor one column")));
+        }
+        Ok(())
+    }
 }
 
 /// `(rows, cols)`.

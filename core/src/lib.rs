@@ -21,6 +21,28 @@
 //!
 //! A [`Device`] holds images ([`Mat`]). Functions and operators over them build [pointers](PtrTraits), which only
 //! describe work. [Sinks](Sink) say what to do with a pointer, [`Device::run`] does it, and [`explain`] shows how.
+//!
+//! # Where to look
+//!
+//! | For | Start at |
+//! |---|---|
+//! | Devices and streams | [`Device`], [`Pending`], [`WarmUp`], [`Policy`], [`cuda_report`] |
+//! | Images | [`Mat`], [`View`], [`ViewMut`], [`Pinned`], [`Pixel`] |
+//! | Operators, casts and comparisons | [`Expr`]; [`Arena`] for deep or dynamic expressions |
+//! | Functions of a pixel | [`abs`], [`exp`], [`select`], [`threshold_binary`], [`in_range`], [`lut`], [`merge`] |
+//! | Functors | [`transform`], [`plus`], [`gt`] |
+//! | Pointers with no memory | [`constant`], [`row_index`], [`broadcast`] |
+//! | Colour | [`rgb_to_gray`], [`rgb_to_bgr`], [`nv12_to_rgb`] |
+//! | Sampling | [`resize`], [`crop_boxes`], [`warp`], [`remap`], [`crop`], [`Border`] |
+//! | Stencils | [`gaussian_blur`], [`filter`], [`sobel_x`], [`erode`], [`median`], [`pyr_down`], [`window`] |
+//! | Writing images | [`Device::eval`], [`store`], [`update`], [`split`], [`store_planar`], [`integral`] |
+//! | Reductions | [`Reduce`], [`sum`], [`min_max_loc`], [`mean_std_dev`], [`histogram`], [`norm`] |
+//! | Searches | [`find_non_zero`], [`knn_match`] |
+//! | Your own code | [`gpu_fn`], [`gpu_reduce`], [`GpuValue`](derive@GpuValue), [`check_laws`] |
+//!
+//! The features `image`, `ndarray` and `cudarc` add conversions to and from those crates' types. None is on by default.
+//!
+//! Items that these pages hide, and types that they show without a link, may change in any release.
 
 // So that the macros' paths resolve here too.
 extern crate self as gridfuse;

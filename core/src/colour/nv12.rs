@@ -1,12 +1,13 @@
 //! NV12, which video decoders give.
 
-use gridfuse_codegen::ir::{BinaryOp, Bundle, Edge, Field, Graph, Shape, Type};
+use gridfuse_codegen::ir::{BinaryOp, Bundle, Graph, Shape, Type};
 use gridfuse_codegen::tape::{Call, Lower};
 
 use super::rgb_to_bgr;
 use crate::lang::inline;
 use crate::pointer::node::{node, own};
 use crate::pointer::tape::Item;
+use crate::sampling::source::interior;
 use crate::{Error, Expr, PtrTraits, Size, gpu_fn};
 
 /// The standard by which a video's luma weighs red, green and blue.
@@ -41,10 +42,7 @@ pub fn nv12_to_rgb(
 ) -> Expr<impl PtrTraits<Value = [u8; 3]>> {
     const NAME: &str = "nv12_to_rgb";
     node((own(luma), own(chroma)), move |tape, operands| {
-        if operands[1].update != 0 {
-            return Err(Error::OldValueEscaped { operation: NAME });
-        }
-        let (size, found) = (operands[0].size(NAME)?, operands[1].size(NAME)?);
+        let (size, found) = (operands[0].size(NAME)?, operands[1].indexed_size(NAME)?);
         let half = Size { rows: size.rows.div_ceil(2), cols: size.cols.div_ceil(2) };
         if found != half {
             return Err(Error::invalid(NAME, "chroma", format!("{found}, but a {size} luma plane needs {half}")));
@@ -64,8 +62,8 @@ pub fn nv12_to_bgr(
 }
 
 fn lower(graph: &mut Graph, call: Call<'_>) -> Bundle {
-    let chroma = Field { values: call.operands[1].to_vec(), shape: Shape(call.words[0]), edge: Edge::Replicate };
-    let (chroma, at) = (graph.add_field(chroma), graph.here().map(|at| graph.binary_int(BinaryOp::Shr, at, 1)));
+    let chroma = interior(graph, call.operands[1], Shape(call.words[0]));
+    let at = graph.here().map(|at| graph.binary_int(BinaryOp::Shr, at, 1));
     let (chroma, weights) = (graph.sample(chroma, at), WEIGHTS[call.words[1] as usize]);
     let weights = weights.map(|weight| graph.float(Type::F32, weight));
     let rgb = inline::<decode, [f32; 3]>(graph, &[call.operands[0], &chroma, &weights].concat());

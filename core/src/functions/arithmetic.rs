@@ -66,6 +66,8 @@ unary! {
 }
 
 binary! {
+    /// `|a - b|`. A distance past the type's limit saturates or wraps, as the operators do.
+    absdiff = |graph, a, b| graph.absdiff(a, b);
     /// The lesser of the two. One NaN is ignored, and `-0.0` is below `0.0`.
     minimum = |graph, a, b| graph.binary(Min, a, b);
     /// The greater of the two. One NaN is ignored, and `-0.0` is below `0.0`.

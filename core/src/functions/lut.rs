@@ -1,11 +1,12 @@
 //! Look-up tables.
 
-use gridfuse_codegen::ir::{BinaryOp, Bundle, Edge, Field, Graph, Shape, Type};
+use gridfuse_codegen::ir::{BinaryOp, Bundle, Graph, Shape, Type};
 use gridfuse_codegen::tape::{Call, Lower};
 
 use crate::pointer::node::{node, own};
 use crate::pointer::tape::Item;
-use crate::{Error, Expr, Pixel, PtrTraits, Scalar};
+use crate::sampling::source::interior;
+use crate::{Expr, Pixel, PtrTraits, Scalar};
 
 /// A pixel that can look up a table of `T`, in [`lut`].
 #[diagnostic::on_unimplemented(
@@ -49,9 +50,7 @@ pub fn lut<T: Pixel, P: PtrTraits<Value: LutIndex<T>>>(
 ) -> Expr<impl PtrTraits<Value = <P::Value as LutIndex<T>>::Output>> {
     node((own(src), own(table)), |tape, operands| {
         let size = operands[1].source_size("lut")?;
-        if size.rows != 1 && size.cols != 1 {
-            return Err(Error::invalid("lut", "table", format!("{size} has neither one row nor one column")));
-        }
+        size.check_line("lut", "table")?;
         let words = [tape.shape(size).0, (size.rows == 1).into()];
         Ok(Item { expression: tape.bind(Lower(lower), operands, &words), ..operands[0] })
     })
@@ -61,7 +60,7 @@ fn lower(graph: &mut Graph, call: Call<'_>) -> Bundle {
     let (indices, shape, axis) = (call.operands[0], Shape(call.words[0]), call.words[1] as usize);
     let (first, len) = (graph.int(Type::I32, 0), graph.size_of(shape)[axis]);
     let last = graph.binary_int(BinaryOp::Sub, len, 1);
-    let table = graph.add_field(Field { values: call.operands[1].to_vec(), shape, edge: Edge::Replicate });
+    let table = interior(graph, call.operands[1], shape);
     let mut entry = |index| {
         let (index, mut at) = (graph.cast(index, Type::I32), [first; 2]);
         at[axis] = graph.clamp(index, first, last);

@@ -16,7 +16,7 @@ pub use channels::{Channels, merge};
 pub use compare::{Compare, eq, ge, gt, le, lt, ne};
 pub use functors::*;
 pub use lut::{LutIndex, lut};
-pub use select::{absdiff, select};
+pub use select::select;
 pub use sources::{broadcast, col_index, constant, row_index};
 pub use threshold::*;
 pub use transcendental::*;

@@ -1,6 +1,6 @@
-//! Choosing between two values, and their distance.
+//! Choosing between two values.
 
-use super::{each_pair, operation};
+use super::operation;
 use crate::pointer::node::{arg, own, per_pixel};
 use crate::pointer::tape::Operation;
 use crate::{Expr, Operand, PtrTraits};
@@ -23,10 +23,4 @@ pub fn select<A: PtrTraits>(
     static SELECT: Operation =
         operation!("select", |graph, call| graph.select_each(call.operands[0][0], call.operands[1], call.operands[2]));
     per_pixel(&SELECT, 0, (own(cond), own(then), arg(otherwise)))
-}
-
-/// `|a - b|`. A distance past the type's limit saturates or wraps, as the operators do.
-pub fn absdiff<A: PtrTraits>(a: A, b: impl Operand<A::Value>) -> Expr<impl PtrTraits<Value = A::Value>> {
-    static ABSDIFF: Operation = each_pair!("absdiff", |graph, a, b| graph.absdiff(a, b));
-    per_pixel(&ABSDIFF, 0, (own(a), arg(b)))
 }

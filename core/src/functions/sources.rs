@@ -1,12 +1,13 @@
 //! Pointers that take their size from a parameter or from their partner.
 
-use gridfuse_codegen::ir::{Bundle, Conversion, Edge, Field, Graph, Shape, Type};
+use gridfuse_codegen::ir::{Bundle, Conversion, Graph, Shape, Type};
 use gridfuse_codegen::tape::{Call, Lower};
 
 use super::operation;
 use crate::pointer::node::{node, own, per_pixel};
 use crate::pointer::tape::{Item, Operation};
-use crate::{Error, Expr, Extent, Pixel, PtrTraits, Size};
+use crate::sampling::source::interior;
+use crate::{Expr, Extent, Pixel, PtrTraits, Size};
 
 /// An image of one value, which takes no memory.
 pub fn constant<T: Pixel>(value: T, size: impl Into<Size>) -> Expr<impl PtrTraits<Value = T>> {
@@ -50,13 +51,8 @@ pub fn col_index() -> Expr<impl PtrTraits<Value = u32>> {
 /// ```
 pub fn broadcast<P: PtrTraits>(src: P) -> Expr<impl PtrTraits<Value = P::Value>> {
     node(own(src), |tape, operands| {
-        if operands[0].update != 0 {
-            return Err(Error::OldValueEscaped { operation: "broadcast" });
-        }
-        let size = operands[0].size("broadcast")?;
-        if size.rows != 1 && size.cols != 1 {
-            return Err(Error::invalid("broadcast", "source", format!("{size} has neither one row nor one column")));
-        }
+        let size = operands[0].indexed_size("broadcast")?;
+        size.check_line("broadcast", "source")?;
         let [rows, cols] = [size.rows, size.cols].map(|len| (len != 1).then_some(len));
         let words = [tape.shape(size).0, rows.is_some().into(), cols.is_some().into()];
         let expression = tape.bind(Lower(lower_broadcast), operands, &words);
@@ -65,7 +61,7 @@ pub fn broadcast<P: PtrTraits>(src: P) -> Expr<impl PtrTraits<Value = P::Value>>
 }
 
 fn lower_broadcast(graph: &mut Graph, call: Call<'_>) -> Bundle {
-    let source = Field { values: call.operands[0].to_vec(), shape: Shape(call.words[0]), edge: Edge::Replicate };
-    let (source, here, first) = (graph.add_field(source), graph.here(), graph.int(Type::I32, 0));
+    let source = interior(graph, call.operands[0], Shape(call.words[0]));
+    let (here, first) = (graph.here(), graph.int(Type::I32, 0));
     graph.sample(source, [0, 1].map(|axis| if call.words[1 + axis] == 1 { here[axis] } else { first }))
 }

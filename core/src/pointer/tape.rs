@@ -261,12 +261,17 @@ impl Item {
         self.extent.size().ok_or(Error::NoSize { operation })
     }
 
-    /// Its size, for an operation that reads it at other pixels.
-    pub(crate) fn source_size(self, operation: &'static str) -> Result<Size> {
+    /// Its size, for an operation that reads it at other pixels, which an update's old value does not allow.
+    pub(crate) fn indexed_size(self, operation: &'static str) -> Result<Size> {
         if self.update != 0 {
             return Err(Error::OldValueEscaped { operation });
         }
-        match self.size(operation)? {
+        self.size(operation)
+    }
+
+    /// The same, for an operation that needs a pixel to read.
+    pub(crate) fn source_size(self, operation: &'static str) -> Result<Size> {
+        match self.indexed_size(operation)? {
             size if size.is_empty() => {
                 Err(Error::invalid(operation, "source", format!("a {size} image has no pixel to read")))
             }

@@ -72,6 +72,15 @@ grouped!(PerCol => Vec<O>, |_| Tiling::Cols, |_, results| try_collect(results));
 grouped!(PerTile => Grid<O>, |tile| Tiling::Tiles(tile.0), |size, results| Ok(Grid { size, cells: try_collect(results)? }));
 
 /// Results on the host, one for each tile. Indexed by `(row, col)`.
+///
+/// ```
+/// # use gridfuse::prelude::*;
+/// # let dev = Device::best()?;
+/// let src = dev.upload((2, 3), &[1u8, 2, 3, 4, 5, 6])?;
+/// let tiles = dev.run(sum(&src).per_tile((1, 2)))?;
+/// assert_eq!((tiles.as_slice(), tiles[(1, 0)]), (&[3, 3, 9, 6][..], 9));
+/// # gridfuse::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grid<O> {
     size: Size,

@@ -15,7 +15,7 @@ use crate::pointer::tape::Item;
 use crate::value::decode;
 use crate::{Error, GpuValue, Operand, PtrTraits, Result};
 
-/// cudev's `NormL1`, `NormL2` and `NormHamming`, and two more.
+/// A built-in [`Metric`], for [`norm`], [`distance`] and the matchers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Norm {

@@ -3,14 +3,14 @@
 use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Graph, Shape, Type, UnaryOp};
 use gridfuse_codegen::tape::Call;
 
+use super::batch::Batch;
 use super::interpolate::Inter;
-use super::ratio::Batch;
 use super::remap::sample;
 use super::source::{Border, Input, Source};
 use crate::pointer::Tape;
 use crate::pointer::node::{node, own};
 use crate::pointer::tape::Item;
-use crate::{Error, Expr, Pixel, PtrTraits, Result, Size};
+use crate::{Expr, Pixel, PtrTraits, Result, Size};
 
 /// Each of a detector's boxes scaled to `size`, stacked top to bottom: [`crops`](crate::crops) with no trip to the host.
 ///
@@ -43,12 +43,9 @@ pub fn crop_boxes<P: PtrTraits<Value: Pixel>>(
 
 fn record(tape: &mut Tape, input: Input, boxes: Item, size: Size, inter: Inter) -> Result<Item> {
     let operation = input.operation;
-    let (inter, list) = (inter.at_points(operation)?, boxes.size(operation)?);
-    if boxes.update != 0 {
-        return Err(Error::OldValueEscaped { operation });
-    }
-    if list.rows > 1 && list.cols > 1 {
-        return Err(Error::invalid(operation, "boxes", format!("{list} has neither one row nor one column")));
+    let (inter, list) = (inter.at_points(operation)?, boxes.indexed_size(operation)?);
+    if !list.is_empty() {
+        list.check_line(operation, "boxes")?;
     }
     let (stack, batch) = Batch::record(tape, list.rows * list.cols, size.checked(operation)?);
     let words = [inter, batch, tape.shape(list).0, (list.cols > 1).into()];

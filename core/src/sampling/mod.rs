@@ -1,6 +1,7 @@
 //! Operations that read their source at computed coordinates.
 
 mod area;
+mod batch;
 pub(crate) mod blend;
 mod boxes;
 mod interpolate;

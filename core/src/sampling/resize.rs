@@ -4,8 +4,9 @@ use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Conversion, Graph, Shape, Table,
 use gridfuse_codegen::tape::Call;
 
 use super::area::{Coverage, average};
+use super::batch::Batch;
 use super::interpolate::{Footprint, Inter, interpolate};
-use super::ratio::{Batch, Ratio, high_half};
+use super::ratio::{Ratio, high_half};
 use super::source::{Border, Input, Line, Source, reader};
 use crate::pointer::Tape;
 use crate::pointer::tape::Item;

@@ -87,6 +87,11 @@ impl Input {
     }
 }
 
+/// An image in the IR, for a reader that stays inside it.
+pub(crate) fn interior(graph: &mut Graph, values: &[Value], shape: Shape) -> FieldId {
+    graph.add_field(Field { values: values.to_vec(), shape, edge: Edge::Replicate })
+}
+
 /// A source in the IR.
 #[derive(Clone)]
 pub(crate) struct Source {
@@ -137,7 +142,7 @@ impl Source {
 
     /// Its pixels, for a reader that stays inside them.
     pub fn interior(&self, graph: &mut Graph) -> FieldId {
-        graph.add_field(Field { values: self.values.clone(), shape: self.shape, edge: Edge::Replicate })
+        interior(graph, &self.values, self.shape)
     }
 
     /// The row (axis 0) or column (axis 1) that any `I32` coordinate stands for.

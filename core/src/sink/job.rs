@@ -7,6 +7,8 @@ use crate::pointer::tape::Item;
 use crate::{MaskValue, PtrTraits, Result, Size};
 
 /// A sink that writes an image or searches one. It keeps its borrows until it is run.
+///
+/// `T` cannot be named. A function that returns a job says `impl Sink<Output = ..>`.
 #[must_use = "a sink does nothing until a device runs it"]
 pub struct Job<T>(pub(crate) T);
 

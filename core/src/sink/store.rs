@@ -54,6 +54,16 @@ pub(crate) fn record_store(
 }
 
 /// Writes each channel of `src` to a plane of its own.
+///
+/// ```
+/// # use gridfuse::prelude::*;
+/// # let dev = Device::best()?;
+/// let pairs = dev.upload((1, 2), &[[1u8, 2], [3, 4]])?;
+/// let (mut first, mut second) = (dev.zeros(pairs.size())?, dev.zeros(pairs.size())?);
+/// dev.run(split(&pairs, [&mut first, &mut second]))?;
+/// assert_eq!((first.to_vec()?, second.to_vec()?), (vec![1, 3], vec![2, 4]));
+/// # gridfuse::Result::<()>::Ok(())
+/// ```
 pub fn split<'d, T: Pixel, const N: usize, P: PtrTraits<Value = [T; N]>>(
     src: P,
     planes: [impl Into<ViewMut<'d, T>>; N],

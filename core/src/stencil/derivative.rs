@@ -14,12 +14,12 @@ use crate::{Border, Error, Expr, Pixel, PtrTraits, Scalar, bf16, f16};
     message = "pixels of `{Self}` cannot hold a derivative, which may be negative",
     note = "cast to a signed or float type first, as in `sobel_x(image.cast::<i16>(), border)`"
 )]
-pub trait Signed: Pixel {}
+pub trait SignedPixel: Pixel {}
 
-impl<T: Signed + Scalar, const N: usize> Signed for [T; N] {}
+impl<T: SignedPixel + Scalar, const N: usize> SignedPixel for [T; N] {}
 
 macro_rules! signed {
-    ($($scalar:ty)*) => {$( impl Signed for $scalar {} )*};
+    ($($scalar:ty)*) => {$( impl SignedPixel for $scalar {} )*};
 }
 signed!(i8 i16 i32 i64 f16 bf16 f32 f64);
 
@@ -30,7 +30,7 @@ const SMOOTHINGS: [Kernel; 3] = [Kernel::whole(&[1]), Kernel::whole(&[1, 2, 1]),
 macro_rules! derivatives {
     ($($(#[$doc:meta])* $name:ident: axis $axis:literal, smoothing $smoothing:literal;)*) => {$(
         $(#[$doc])*
-        pub fn $name<P: PtrTraits<Value: Signed>>(
+        pub fn $name<P: PtrTraits<Value: SignedPixel>>(
             src: P,
             border: Border<P::Value>,
         ) -> Expr<impl PtrTraits<Value = P::Value>> {
@@ -74,7 +74,7 @@ fn lower_first(graph: &mut Graph, call: Call<'_>) -> Bundle {
 }
 
 /// The sum of the second derivatives. An `aperture` of 1 is `[0 1 0; 1 -4 1; 0 1 0]`, and 3 is `[2 0 2; 0 -8 0; 2 0 2]`.
-pub fn laplacian<P: PtrTraits<Value: Signed>>(
+pub fn laplacian<P: PtrTraits<Value: SignedPixel>>(
     src: P,
     aperture: usize,
     border: Border<P::Value>,

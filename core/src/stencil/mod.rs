@@ -11,7 +11,7 @@ mod taps;
 mod window;
 
 pub use blur::{box_blur, gaussian_blur};
-pub use derivative::{Signed, deriv_x, deriv_y, laplacian, scharr_x, scharr_y, sobel_x, sobel_y};
+pub use derivative::{SignedPixel, deriv_x, deriv_y, laplacian, scharr_x, scharr_y, sobel_x, sobel_y};
 pub use filter::{filter, sep_filter};
 pub use median::median;
 pub use morphology::{dilate, erode};

@@ -51,7 +51,7 @@ fn typed<P: Element>(border: &Border<Vec<Num>>) -> Border<P> {
     }
 }
 
-fn signed<'a, P: Element + Signed>(
+fn signed<'a, P: Element + SignedPixel>(
     arena: &'a Arena,
     op: &Spatial,
     border: Border<P>,
