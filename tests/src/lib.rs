@@ -15,3 +15,11 @@ pub use tester::{Tester, architectures, compile_kernels, device, have_nvrtc, on_
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/macros.md")]
 mod macros_guide {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide.md")]
+mod guide {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+mod readme {}
