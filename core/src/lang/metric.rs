@@ -44,6 +44,21 @@ use crate::{GpuValue, Metric, Result};
 /// assert_eq!((best.train, best.distance), (1, 1.0));
 /// # gridfuse::Result::<()>::Ok(())
 /// ```
+///
+/// A state of several numbers needs that `finish`:
+///
+/// ```compile_fail,E0080
+/// # use gridfuse::prelude::*;
+/// #[derive(Clone, Copy, GpuValue)]
+/// struct Totals(f32, f32);
+/// # #[gpu_reduce]
+/// # impl Totals {
+/// #     fn identity() -> Self { Self(0.0, 0.0) }
+/// #     fn step(self, a: f32, b: f32) -> Self { Self(self.0 + a, self.1 + b) }
+/// #     fn combine(self, other: Self) -> Self { self.step(other.0, other.1) }
+/// # }
+/// let _ = metric::<Totals>();
+/// ```
 pub fn metric<R>() -> impl Metric<<R::Input as TwoPixels>::Pixel> + Send + Sync
 where
     R: GpuReduce<Input: TwoPixels>,

@@ -53,6 +53,12 @@ fn descriptors_and_masks_are_expressions() -> Result<()> {
     let rows = transpose(&columns).cast::<f32>();
     let others = dev.run(knn_match(rows, rows, Norm::L1, 1).mask(row_index().ne(col_index())))?;
     assert_eq!(listed(&others), [(0, 1, 1.0), (1, 0, 1.0), (2, 3, 5.0), (3, 2, 5.0)]);
+
+    // A mask with taps: the diagonal, widened by one.
+    let diagonal = dev.image(4, 4, |row, col| u8::from(row == col))?;
+    let band = dilate(&diagonal, (1, 3), Border::Constant(0));
+    let later = dev.run(radius_match(rows, rows, Norm::L1, 99.0).mask(band).mask(row_index().lt(col_index())))?;
+    assert_eq!(listed(&later), [(0, 1, 1.0), (1, 2, 6.0), (2, 3, 5.0)]);
     Ok(())
 }
 
