@@ -51,8 +51,11 @@ impl Emitter<'_> {
     }
 
     fn open_chunk(&mut self, site: Site) {
-        for (number, sink, _) in self.sinks() {
+        for (number, sink, method) in self.sinks() {
             match sink {
+                Sink::Histogram { .. } if matches!(method, Method::WarpTable { .. }) => {
+                    say!(self, "u32 keys{number}[{}] = {{}};", self.lanes(site));
+                }
                 Sink::Store { view, values, .. } if copied_view(self.graph, values, view.ty).is_none() => {
                     say!(self, "{} out{number}[{}];", carrier(view.ty), self.lanes(site) * view.channels);
                 }
@@ -79,12 +82,13 @@ impl Emitter<'_> {
             match sink {
                 Sink::Reduce { fold, .. } => self.step(number, fold, method),
                 Sink::Histogram { histogram, grouping, .. } => {
-                    let names = self.compute(&[histogram.counted, histogram.key]);
-                    let count = self.count_statement(number, histogram.keys, *grouping, method, &names[1]);
-                    match self.graph.as_const(histogram.counted) {
-                        Some(1) => say!(self, "{count}"),
-                        _ => say!(self, "if ({}) {{\n{count}\n}}", names[0]),
-                    }
+                    let [counted, key] =
+                        [histogram.counted, histogram.key].map(|value| self.compute(&[value]).remove(0));
+                    let key = match self.graph.as_const(histogram.counted) {
+                        Some(1) => key,
+                        _ => format!("{counted} ? {key} : {}u", histogram.keys),
+                    };
+                    self.count(number, histogram.keys, *grouping, method, &key);
                 }
                 Sink::Find { flag, .. } => say!(self, "found{number} |= (u32){} << x;", self.compute(&[*flag])[0]),
                 _ => {}
@@ -169,7 +173,13 @@ impl Emitter<'_> {
                 {
                     self.close_burst(number, "index");
                 }
-                (Sink::Find { .. }, _) => say!(self, "mark_bits(a.marks{number}, index, found{number});"),
+                (Sink::Histogram { histogram, grouping, .. }, Method::WarpTable { .. }) => {
+                    let lanes = if site == Site::Ragged { "live".to_owned() } else { self.lanes(site).to_string() };
+                    self.count_untabled(number, histogram.keys, *grouping, (self.lanes(site), &lanes));
+                }
+                (Sink::Find { .. }, _) => {
+                    say!(self, "if (found{number}) mark_bits(a.marks{number}, index, found{number});")
+                }
                 _ => {}
             }
         }

@@ -4,7 +4,7 @@ use super::Emitter;
 use super::code::{commas, say};
 use super::helpers::Helper;
 use crate::ir::{BURST, Grouping, Sink};
-use crate::plan::Method;
+use crate::plan::{Method, counters};
 
 impl Emitter<'_> {
     /// The folds whose bursts run on from chunk to chunk.
@@ -33,11 +33,11 @@ impl Emitter<'_> {
                 }
                 (Sink::Histogram { histogram, .. }, Method::BlockTable { table, copies }) => {
                     say!(self, "u32* table{number} = (u32*)(shared_memory() + {table});");
-                    say!(self, "clear_table(table{number}, {});", histogram.keys * copies);
+                    say!(self, "clear_table(table{number}, {});", counters(histogram.keys) * copies);
                     has_tables = true;
                 }
                 (Sink::Histogram { histogram, .. }, Method::WarpTable { table, cells }) => {
-                    let counters = histogram.keys.next_multiple_of(4) * cells;
+                    let counters = counters(histogram.keys) * cells;
                     say!(self, "clear_table((u32*)(shared_memory() + {table}), blockDim.x / 32 * {counters});");
                     say!(
                         self,

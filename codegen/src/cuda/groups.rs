@@ -6,7 +6,7 @@
 use super::Emitter;
 use super::code::say;
 use crate::ir::{Grouping, Sink};
-use crate::plan::Method;
+use crate::plan::{Method, counters};
 
 impl Emitter<'_> {
     /// Before the first row. Where there are tiles, the thread's `col` does not change in the panel.
@@ -30,38 +30,46 @@ impl Emitter<'_> {
     }
 
     /// The first cell of the panel in this row, and pixel `x`'s cell counted from it.
-    fn cells(&mut self, number: usize, grouping: Grouping) -> (String, String) {
+    fn cells(&mut self, number: usize, grouping: Grouping, x: &str) -> (String, String) {
         match grouping {
             Grouping::Whole => ("0".into(), "0".into()),
             Grouping::Rows(_) => ("row".into(), "0".into()),
             Grouping::Tiles(slot) => {
                 let first =
                     format!("tile_row{number}.index * {}.grid_cols + first_tile{number}", self.arguments.tiling(slot));
-                (first, format!("tiles{number}[x]"))
+                (first, format!("tiles{number}[{x}]"))
             }
         }
     }
 
-    /// Counts pixel `x` in a histogram.
-    pub(super) fn count_statement(
-        &mut self,
-        number: usize,
-        keys: u32,
-        grouping: Grouping,
-        method: Method,
-        key: &str,
-    ) -> String {
-        let (first, own) = self.cells(number, grouping);
-        let globally = format!("add_count{number}(a, {first} + {own}, {key}, 1);");
+    /// Counts pixel `x` in a histogram. A `key` of `keys` is not counted.
+    pub(super) fn count(&mut self, number: usize, keys: u32, grouping: Grouping, method: Method, key: &str) {
+        let (first, own) = self.cells(number, grouping, "x");
         match method {
-            Method::BlockTable { copies, .. } => format!("count_key<{copies}>(table{number}, {key});"),
-            Method::WarpTable { .. } => {
-                format!(
-                    "if ({own} < (u32)a.tabled{number}) atomicAdd(table{number} + {own} * {keys} + {key}, 1u);\nelse {globally}"
-                )
-            }
-            _ => globally,
+            Method::BlockTable { copies, .. } => say!(self, "count_key<{copies}>(table{number}, {key});"),
+            Method::WarpTable { .. } => say!(
+                self,
+                "keys{number}[x] = {key};
+                atomicAdd(table{number} + ({own} < (u32)a.tabled{number} ? {own} * {} + keys{number}[x] : {keys}), 1u);",
+                counters(keys)
+            ),
+            _ => say!(self, "if (const u32 key = {key}; key < {keys}) add_count{number}(a, {first} + {own}, key, 1);"),
         }
+    }
+
+    /// Counts the `live` pixels of a chunk whose cells are not in the warp's table.
+    pub(super) fn count_untabled(&mut self, number: usize, keys: u32, grouping: Grouping, (lanes, live): (u32, &str)) {
+        let ((first, own), (_, last)) =
+            (self.cells(number, grouping, "x"), self.cells(number, grouping, &(lanes - 1).to_string()));
+        say!(
+            self,
+            "if ({last} >= (u32)a.tabled{number}) {{
+                UNROLL
+                for (int x = 0; x < {lanes}; ++x) {{
+                    if (x < {live} && {own} >= (u32)a.tabled{number} && keys{number}[x] < {keys}) add_count{number}(a, {first} + {own}, keys{number}[x], 1);
+                }}
+            }}"
+        );
     }
 
     /// After the panel's part of `row`, with the whole team present.
@@ -115,13 +123,14 @@ impl Emitter<'_> {
 
     fn drain_warp_table(&mut self, number: usize, sink: &Sink, method: Method) {
         let (Sink::Histogram { histogram, grouping, .. }, Method::WarpTable { .. }) = (sink, method) else { return };
-        let (first, _) = self.cells(number, *grouping);
+        let (first, _) = self.cells(number, *grouping, "x");
         say!(
             self,
-            "if (a.tabled{number}) drain_warp_table(table{number}, {}, a.tabled{number}, [&](u32 cell, u32 key, u32 count) {{
+            "if (a.tabled{number}) drain_warp_table<{}, {}>(table{number}, a.tabled{number}, [&](u32 cell, u32 key, u32 count) {{
                 add_count{number}(a, {first} + cell, key, count);
             }});",
-            histogram.keys
+            histogram.keys,
+            counters(histogram.keys)
         );
     }
 }

@@ -124,12 +124,26 @@ impl<'a> Emitter<'a> {
             .map(|(number, (sink, &method))| (number, sink, method))
     }
 
+    fn share_tables(&mut self) {
+        for &(table, offset) in &self.schedule.tables {
+            let (words, len) = (self.arguments.table(table), table.len);
+            say!(
+                self,
+                "for (u32 i = threadIdx.x; i < {len}; i += blockDim.x) ((u64*)(shared_memory() + {offset}))[i] = {words}[i];"
+            );
+        }
+        if !self.schedule.tables.is_empty() {
+            say!(self, "__syncthreads();");
+        }
+    }
+
     fn body(&mut self) {
         say!(self, "HELPER void run(const Params& p, const Arguments& a) {{");
         say!(self, "const u32 rows = p.rows, cols = p.cols;");
         self.prefetch();
         self.begin_sinks();
         say!(self, "await_earlier_kernel();\n");
+        self.share_tables();
         match &self.schedule.walk {
             Walk::Flat => self.flat_walk(),
             Walk::Rows => self.rows_walk(),

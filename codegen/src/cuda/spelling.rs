@@ -162,6 +162,7 @@ pub(super) fn convert(how: Conversion, from: Type, to: Type, range: Range, a: &s
         (Conversion::Bits, ..) => from_bits(to, &format!("({}){}", storage(to), to_bits(from, a))),
         (_, F16, _) => format!("f16_to_f32({a})"),
         (_, _, F16) => format!("f32_to_f16({a})"),
+        (Conversion::Saturate, F32, U8 | I8 | U16 | I16) => format!("round_to_{to}({a})"),
         _ if from.is_float() && to.is_int() => {
             let whole = if how == Conversion::Saturate { float_function(from, "rint", a) } else { a.to_owned() };
             clamped(to, to, Range::of(register(to)), format!("to_{}({whole})", register(to)))

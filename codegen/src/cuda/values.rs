@@ -145,7 +145,11 @@ impl Emitter<'_> {
             }
             Node::Param(slot) => from_bits(ty, &format!("({}){}", storage(ty), self.arguments.word(slot))),
             Node::Lookup { table, index } => {
-                let entry = format!("{}[lesser({}, {}u)]", self.arguments.table(table), names[&index], table.len - 1);
+                let words = match self.schedule.tables.iter().find(|(shared, _)| *shared == table) {
+                    Some((_, offset)) => format!("((const u64*)(shared_memory() + {offset}))"),
+                    None => self.arguments.table(table),
+                };
+                let entry = format!("{words}[lesser({}, {}u)]", names[&index], table.len - 1);
                 from_bits(ty, &format!("({}){entry}", storage(ty)))
             }
             Node::Load { view, channel, row, col } => {

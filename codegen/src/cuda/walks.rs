@@ -162,9 +162,19 @@ impl Emitter<'_> {
                 &format!("{place}\nconst u32 near_row = row, near_col = lesser(col, last_chunk);"),
                 issue,
             );
-            say!(self, "{place}\n{}", self.live_lanes());
-            self.chunk_in_panel(Self::take_fetched);
+            say!(self, "{place}\nif (col + {lanes} > cols) continue;\nconst u64 index = row * p.cols + col;");
+            self.take_fetched();
+            self.chunk(Site::Whole);
             say!(self, "}}\n}}");
+            if self.schedule.layout.ragged {
+                say!(
+                    self,
+                    "_Pragma(\"unroll 1\")\nfor (u32 col = cols - cols % {lanes} + member; right == cols && col < cols; col += team) {{"
+                );
+                say!(self, "const u64 index = row * p.cols + col;");
+                self.single_pixel();
+                say!(self, "}}");
+            }
             self.close_row();
         } else {
             say!(self, "const u32 col = left + member * {lanes};\n{}", self.live_lanes());

@@ -19,7 +19,7 @@ pub use launch::{Addresses, Launch};
 pub(crate) use launch::{WALK_WORDS, sink_words};
 pub use layout::Layout;
 pub use schedule::Schedule;
-pub(crate) use schedule::{Method, Walk};
+pub(crate) use schedule::{Method, Walk, counters};
 pub(crate) use survey::Operand;
 pub use survey::Survey;
 

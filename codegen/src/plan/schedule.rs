@@ -3,11 +3,11 @@
 use std::fmt;
 
 use super::matcher::{self, Matcher};
-use super::survey::{Kind, words};
+use super::survey::{Kind, indexed_tables, words};
 use super::tiles::Tiles;
 use super::tuning::*;
 use super::{Chip, Layout, Operand, Survey};
-use crate::ir::{Grouping, Pass, Sink, View};
+use crate::ir::{Grouping, Pass, Sink, Table, View};
 
 /// The order in which threads visit pixels.
 #[derive(Clone, Debug)]
@@ -78,6 +78,9 @@ pub struct Schedule {
     pub(crate) filling: u32,
     /// One for each sink.
     pub(crate) methods: Vec<Method>,
+    /// The tables that are indexed by pixels' values, and their copies in shared memory: the lanes of a warp would
+    /// read a parameter one after another.
+    pub(crate) tables: Vec<(Table, u32)>,
     /// Where the block folds its states: a flag, and from 16 bytes on, a state for each warp.
     pub(crate) staging: u32,
     /// Dynamic shared memory.
@@ -116,7 +119,8 @@ impl Schedule {
             Kind::Match => Walk::Match(Matcher::new(pass, layout, chip)),
         };
         let lanes = if let Walk::Tiles(tiles) = &walk { tiles.root.lanes } else { layout.lanes };
-        let is_light = persistent && survey.work <= MAX_LIGHT_WORK * loaded_bytes(survey);
+        let has_tables = pass.sinks.iter().any(|sink| matches!(sink, Sink::Histogram { .. }));
+        let is_light = persistent && !has_tables && survey.work <= MAX_LIGHT_WORK * loaded_bytes(survey);
         // Each thread leaves a piece for each of its columns, so as few walk down as can keep memory busy.
         let most_threads = if is_light && matches!(walk, Walk::Down) { COLUMN_THREADS } else { PERSISTENT_THREADS };
         let unroll = unroll(survey, &walk, lanes, PERSISTENT_THREADS / most_threads);
@@ -143,6 +147,7 @@ impl Schedule {
             persistent,
             filling,
             methods: Vec::new(),
+            tables: Vec::new(),
             staging: 0,
             shared_bytes: 0,
         };
@@ -185,6 +190,11 @@ impl Schedule {
             let largest = pass.sinks.iter().map(|sink| state_bytes(pass, sink)).fold(MAX_TOTALS_BYTES, u32::max);
             self.staging = shared.take(16 + self.threads / 32 * largest);
         }
+        for table in indexed_tables(pass) {
+            if table.len * 8 <= shared.left().min(MAX_SHARED_TABLE_BYTES) {
+                self.tables.push((table, shared.take(table.len * 8)));
+            }
+        }
         let mut histograms = pass.sinks.iter().filter(|sink| matches!(sink, Sink::Histogram { .. })).count() as u32;
         let (mut batch, mut batch_bytes) = (0, 0);
         for sink in &pass.sinks {
@@ -220,11 +230,11 @@ impl Schedule {
     }
 
     fn histogram_method(&self, keys: u32, grouping: Grouping, share: u32, shared: &mut Shared) -> Method {
-        let bytes = keys.next_multiple_of(4) * 4;
+        let bytes = counters(keys) * 4;
         if grouping == Grouping::Whole {
             // Several blocks of a stencil share a multiprocessor, and its shared memory.
             let for_copies = HISTOGRAM_COPY_BYTES * self.threads / PERSISTENT_THREADS;
-            let copies = 1 << (share.min(for_copies) / bytes).clamp(1, 32).ilog2();
+            let copies = 1 << (share.min(for_copies + for_copies / 16) / bytes).clamp(1, 32).ilog2();
             return if bytes <= share {
                 Method::BlockTable { table: shared.take(bytes * copies), copies }
             } else {
@@ -237,6 +247,12 @@ impl Schedule {
             cells => Method::WarpTable { table: shared.take(warps * cells * bytes), cells },
         }
     }
+}
+
+/// The counters in a table of so many keys. The one after the last key's takes the pixels that are not counted, which
+/// is cheaper than a branch.
+pub(crate) fn counters(keys: u32) -> u32 {
+    (keys + 1).next_multiple_of(4)
 }
 
 /// The size of a fold's state in CUDA, where 64-bit parts come first; 0 for other sinks.
@@ -258,7 +274,9 @@ fn unroll(survey: &Survey, walk: &Walk, lanes: u32, share: u32) -> u32 {
         Walk::Integral => (MAX_ROW_UNROLL, BYTES_IN_FLIGHT),
         _ => (MAX_UNROLL * share, BYTES_IN_FLIGHT * share),
     };
-    let wanted = bytes / (loaded_bytes(survey) * lanes).max(1);
+    // Each gather takes a register, as four bytes of a chunk do.
+    let gathered = if survey.resamples { 0 } else { 4 * survey.gathers };
+    let wanted = bytes / ((loaded_bytes(survey) + gathered) * lanes).max(1);
     1 << wanted.min(MAX_UNROLLED_NODES / (survey.work * lanes)).clamp(1, most).min(64 / lanes).ilog2()
 }
 

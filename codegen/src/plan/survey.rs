@@ -1,10 +1,12 @@
 //! What a pass asks of a kernel, whatever its arguments are.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 
 use super::alignment;
 use super::tuning::*;
-use crate::ir::{Graph, Grouping, Node, Pass, Sink, Value, View};
+use crate::ir::{Graph, Grouping, Node, Pass, Sink, Table, Value, View};
 
 /// A view that is read or written a chunk at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,8 @@ pub struct Survey {
     pub(crate) needs_coordinates: bool,
     /// Most of what it reads is gathered.
     pub(crate) resamples: bool,
+    /// The scalars that it reads at computed coordinates, for each pixel.
+    pub(crate) gathers: u32,
     /// The primitives that it computes at each pixel.
     pub(crate) work: u32,
     /// The pixels in a chunk, unless a policy says otherwise.
@@ -88,11 +92,16 @@ impl Survey {
             _ => Kind::Pointwise,
         };
         let work = work(graph, &cone);
-        let lanes = if resamples { gathering_lanes(&operands) } else { streaming_lanes(&operands, work) };
+        let moving = graph.dependents(&cone, |value| graph.node(value) == Node::Col);
+        let is_gather =
+            |&&value: &&Value| matches!(graph.node(value), Node::Load { row, col, .. } if !graph.is_here(row, col));
+        let gathers = moving.iter().filter(is_gather).count() as u32;
+        let lanes = if resamples { gathering_lanes(&operands, gathers) } else { streaming_lanes(&operands, work) };
         Survey {
             needs_coordinates: needs_coordinates(pass, &cone),
             kind,
             resamples,
+            gathers,
             work,
             lanes: lanes.min(column_lanes(pass)),
             operands,
@@ -108,6 +117,15 @@ pub(crate) fn direct_views(graph: &Graph, cone: &[Value]) -> Vec<View> {
         _ => None,
     };
     cone.iter().filter_map(direct).collect()
+}
+
+/// The tables whose index depends on a pixel's value.
+pub(crate) fn indexed_tables(pass: &Pass) -> BTreeSet<Table> {
+    let graph = &pass.graph;
+    let of_pixels =
+        graph.dependents(&pass.live(), |value| matches!(graph.node(value), Node::Load { .. } | Node::Tap { .. }));
+    let table = |value| if let Node::Lookup { table, .. } = graph.node(value) { Some(table) } else { None };
+    of_pixels.into_iter().filter_map(table).collect()
 }
 
 /// A rough count of instructions.
@@ -152,9 +170,10 @@ pub(crate) fn resamples(graph: &Graph, cone: &[Value], operands: &[Operand]) -> 
     places >= 4 || (places > 0 && !operands.iter().any(|operand| operand.loaded))
 }
 
-/// Gathers coalesce when neighbouring threads have neighbouring pixels, so chunks are just wide enough to store.
-fn gathering_lanes(operands: &[Operand]) -> u32 {
-    let stored = operands.iter().filter(|operand| operand.stored);
+/// Gathers coalesce when neighbouring threads have neighbouring pixels, so chunks are just wide enough to store
+/// words, and not even that if gathers outnumber stores.
+fn gathering_lanes(operands: &[Operand], gathers: u32) -> u32 {
+    let stored = operands.iter().filter(|operand| operand.stored && gathers < MANY_GATHERS);
     stored.map(|operand| 4 / alignment(operand.pixel_bytes().into()).min(4)).max().unwrap_or(1)
 }
 

@@ -50,6 +50,8 @@ pub const TILE_THREADS: u32 = 1024;
 pub const MIN_BAND: u64 = 8;
 /// The chunks of a row that one team resamples.
 pub const SAMPLED_RUN: u64 = 256;
+/// With this many scalars gathered for each pixel, a thread takes one pixel at a time.
+pub const MANY_GATHERS: u32 = 8;
 /// The most chunks of such a run that are unrolled.
 pub const MAX_SAMPLED_UNROLL: u32 = 2;
 /// Rows are cut up only when there are fewer of them than the teams divided by this.
@@ -59,6 +61,8 @@ pub const MAX_TEAM_PIECES: u64 = 512;
 
 /// The most shared memory for the copies of one histogram; one copy may take all that there is.
 pub const HISTOGRAM_COPY_BYTES: u32 = 64 << 10;
+/// The largest table of arguments that is copied to shared memory.
+pub const MAX_SHARED_TABLE_BYTES: u32 = 4 << 10;
 /// The counters in each warp's table for a grouped histogram.
 pub const WARP_TABLE_COUNTERS: u32 = 1024;
 /// Whole-image states are folded together up to this many bytes.

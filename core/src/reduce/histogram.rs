@@ -121,6 +121,10 @@ fn record(tape: &mut Tape, request: Request<'_>, src: Item, ty: Type, bins: &Bin
             tape.push_words([range.start, range.end].map(f64::to_bits));
             (&EVEN, 0)
         }
+        Spacing::Edges(edges) if ty.float() == Type::F32 => {
+            let words = edges.iter().map(|&edge| least_f32_from(edge).to_bits().into());
+            (&EDGES, tape.table(count + 1, words, f32::NAN.to_bits().into())?.len)
+        }
         Spacing::Edges(edges) => {
             (&EDGES, tape.table(count + 1, edges.iter().map(|edge| edge.to_bits()), f64::NAN.to_bits())?.len)
         }
@@ -128,6 +132,12 @@ fn record(tape: &mut Tape, request: Request<'_>, src: Item, ty: Type, bins: &Bin
     let capacity = if ty.bytes() == 1 { 256 } else { count.next_power_of_two().max(256) as u32 };
     let words = &[slot, capacity, table_len];
     request.record(tape, Bound { reduction, operands: &[src], words, mask, bins: Some(count) })
+}
+
+/// An `f32` compares with it just as with `edge`.
+fn least_f32_from(edge: f64) -> f32 {
+    let nearest = edge as f32;
+    if f64::from(nearest) < edge { nearest.next_up() } else { nearest }
 }
 
 /// Gives a value's `U32` bin and whether it has one, from the slot of the count and the length of the table.
@@ -182,15 +192,16 @@ fn even_bin(graph: &mut Graph, value: Value, slot: Slot, _: u32) -> (Value, Valu
 
 /// A binary search. The table is padded with NaN, which is below nothing.
 fn edge_bin(graph: &mut Graph, value: Value, slot: Slot, len: u32) -> (Value, Value) {
-    let (value, table) = (graph.cast(value, Type::F64), Table { slot: slot + 1, len });
+    let ty = graph.ty(value).float();
+    let (value, table) = (graph.cast(value, ty), Table { slot: slot + 1, len });
     let (first, count) = (graph.int(Type::U32, 0), graph.param(slot, Type::U32));
     let bin = (0..len.ilog2()).rev().fold(first, |bin, bit| {
         let further = graph.binary_int(Add, bin, 1 << bit);
-        let edge = graph.lookup(table, further, Type::F64);
+        let edge = graph.lookup(table, further, ty);
         let reached = graph.binary(Le, edge, value);
         graph.select(reached, further, bin)
     });
-    let [low, high] = [first, count].map(|index| graph.lookup(table, index, Type::F64));
+    let [low, high] = [first, count].map(|index| graph.lookup(table, index, ty));
     (bin, is_within(graph, value, low, high))
 }
 

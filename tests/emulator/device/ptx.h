@@ -21,6 +21,11 @@ template <class T> T max_if(bool condition, T old, T term) { return condition ? 
 inline float f16_to_f32(unsigned bits) { return __builtin_bit_cast(_Float16, (unsigned short)bits); }
 inline unsigned f32_to_f16(float value) { return value != value ? 0x7fff : __builtin_bit_cast(unsigned short, _Float16(value)); }
 
+inline unsigned round_to_u8(float value) { return min(__float2uint_rn(value), 255u); }
+inline unsigned round_to_u16(float value) { return min(__float2uint_rn(value), 65535u); }
+inline int round_to_i8(float value) { return max(-128, min(__float2int_rn(value), 127)); }
+inline int round_to_i16(float value) { return max(-32768, min(__float2int_rn(value), 32767)); }
+
 template <class T> T float_min(T a, T b) { return min(a, b); }
 template <class T> T float_max(T a, T b) { return max(a, b); }
 

@@ -25,10 +25,13 @@ template <int Copies, class Add> HELPER void drain_table(const u32* table, u32 k
 }
 
 // Calls `add(cell, key, count)` for what a warp has counted in its own table of `cells` cells, and clears that.
-template <class Add> HELPER void drain_warp_table(u32* table, u32 keys, u32 cells, Add add) {
+template <u32 Keys, u32 Counters, class Add> HELPER void drain_warp_table(u32* table, u32 cells, Add add) {
     __syncwarp();
-    for (u32 at = threadIdx.x % 32; at < cells * keys; at += 32)
-        if (const u32 count = table[at]) add(at / keys, at % keys, count), table[at] = 0;
+    _Pragma("unroll 1")
+    for (u32 at = threadIdx.x % 32; at < cells * Keys; at += 32) {
+        u32& count = table[at / Keys * Counters + at % Keys];
+        if (count) add(at / Keys, at % Keys, count), count = 0;
+    }
     __syncwarp();
 }
 

@@ -62,6 +62,18 @@ HELPER u32 f32_to_f16(f32 value) {
     return bits;
 }
 
+// These round to even, saturate, and give 0 for NaN.
+#define ROUND_TO(T, Wide, instruction)                                     \
+    HELPER Wide round_to_##T(f32 value) {                                  \
+        Wide whole;                                                        \
+        asm(instruction " %0, %1;" : "=r"(whole) : "f"(value));            \
+        return whole;                                                      \
+    }
+ROUND_TO(u8, u32, "cvt.rni.sat.u8.f32")
+ROUND_TO(i8, i32, "cvt.rni.sat.s8.f32")
+ROUND_TO(u16, u32, "cvt.rni.sat.u16.f32")
+ROUND_TO(i16, i32, "cvt.rni.sat.s16.f32")
+
 // The least and the greatest of two floats: a NaN is ignored, and -0 is below +0.
 HELPER f32 float_min(f32 a, f32 b) { return fminf(a, b); }
 HELPER f32 float_max(f32 a, f32 b) { return fmaxf(a, b); }
