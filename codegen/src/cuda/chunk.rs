@@ -138,7 +138,8 @@ impl Emitter<'_> {
 
     fn step(&mut self, number: usize, fold: &Fold, method: Method) {
         let (burst, step) = match method {
-            Method::ColumnFold => (format!("bursts{number}[x]"), format!("(row - tile_row{number}.first)")),
+            Method::TileFold => (format!("bursts{number}[x]"), format!("(row - tile_row{number}.first)")),
+            Method::Columns { .. } => (format!("bursts{number}[x]"), "(row - top)".to_owned()),
             _ => (format!("burst{number}"), "(u32)x".to_owned()),
         };
         say!(self, "{{\nconst auto before = {burst};");

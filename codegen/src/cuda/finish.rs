@@ -45,6 +45,7 @@ impl Emitter<'_> {
                     );
                     has_tables = true;
                 }
+                (_, Method::Columns { .. }) => self.helpers.extend([Helper::Columns]),
                 (_, Method::Find) => self.helpers.extend([Helper::Fold, Helper::Find]),
                 _ => {}
             }
@@ -71,7 +72,7 @@ impl Emitter<'_> {
         let uses = |wanted: fn(Method) -> bool| self.schedule.methods.iter().any(|&method| wanted(method));
         let by_last_block = uses(|method| matches!(method, Method::Total { .. } | Method::BlockTable { .. }));
         let by_all = uses(|method| {
-            matches!(method, Method::ColumnFold | Method::GlobalTable | Method::WarpTable { .. } | Method::Find)
+            matches!(method, Method::TileFold | Method::GlobalTable | Method::WarpTable { .. } | Method::Find)
         });
         let has_rows = uses(|method| method == Method::RowFold);
         if by_last_block || by_all || has_rows {
@@ -137,6 +138,7 @@ impl Emitter<'_> {
     fn finish_in_all_blocks(&mut self) {
         for (number, sink, method) in self.sinks() {
             match (sink, sink.grouping(), method) {
+                (_, _, Method::Columns { .. }) => {}
                 (Sink::Reduce { .. }, Grouping::Rows(slot) | Grouping::Tiles(slot), _) => {
                     let (condition, width) = match method {
                         Method::RowFold => ("if (p.across > 1) ", "p.width".to_owned()),

@@ -15,8 +15,10 @@ impl Emitter<'_> {
         for (number, sink, method) in self.sinks() {
             let Grouping::Tiles(slot) = sink.grouping() else { continue };
             let tiling = self.arguments.tiling(slot);
-            say!(self, "TileRow tile_row{number}(top, {tiling}.rows);");
-            if method == Method::ColumnFold {
+            if !matches!(method, Method::Columns { .. }) {
+                say!(self, "TileRow tile_row{number}(top, {tiling}.rows);");
+            }
+            if matches!(sink, Sink::Reduce { .. }) {
                 say!(self, "Fold{number}::Burst bursts{number}[{lanes}];");
                 say!(self, "UNROLL\nfor (auto& burst : bursts{number}) burst = Fold{number}::fresh();");
             } else {
@@ -95,7 +97,7 @@ impl Emitter<'_> {
             let Grouping::Tiles(slot) = sink.grouping() else { continue };
             let tiling = self.arguments.tiling(slot);
             say!(self, "if (tile_row{number}.ends(row, bottom)) {{");
-            if method == Method::ColumnFold {
+            if method == Method::TileFold {
                 say!(
                     self,
                     "leave_pieces<Fold{number}>(bursts{number}, a.pieces{number}, band + tile_row{number}.index, \
@@ -104,6 +106,21 @@ impl Emitter<'_> {
             }
             self.drain_warp_table(number, sink, method);
             say!(self, "tile_row{number}.advance({tiling}.rows);\n}}");
+        }
+    }
+
+    /// After the band, with the whole block present.
+    pub(super) fn close_columns(&mut self) {
+        for (number, _, method) in self.sinks() {
+            let Method::Columns { staging } = method else { continue };
+            say!(
+                self,
+                "leave_columns<Fold{number}>(bursts{number}, a.columns{number}, item.row, panel, top * p.cols + col, cols, \
+                 shared_memory() + {staging}, (u32*)(shared_memory() + {}), [&](const Fold{number}::State& state, u32 col) {{
+                    Fold{number}::finish(a, state, 0, col);
+                }});",
+                self.schedule.staging
+            );
         }
     }
 

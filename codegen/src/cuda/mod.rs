@@ -1,6 +1,6 @@
 //! CUDA text for a pass and its schedule.
 //!
-//! A kernel is a walk (`walks`, `tiles`, `integral`) that hands chunks of pixels to the sinks (`chunk`, `groups`),
+//! A kernel is a walk (`walks`, `panels`, `tiles`, `integral`) that hands chunks of pixels to the sinks (`chunk`, `groups`),
 //! and then finishes their reductions (`finish`). `values` spells the IR. What does not vary from kernel to kernel
 //! is in `device/*.cuh`.
 
@@ -14,6 +14,7 @@ mod guarded;
 mod helpers;
 mod integral;
 mod matching;
+mod panels;
 mod params;
 mod spelling;
 mod tiles;
@@ -147,7 +148,7 @@ impl<'a> Emitter<'a> {
         match &self.schedule.walk {
             Walk::Flat => self.flat_walk(),
             Walk::Rows => self.rows_walk(),
-            Walk::Along | Walk::Down => self.scoped(Self::panel_walk),
+            Walk::Along | Walk::Down | Walk::Columns => self.scoped(Self::panel_walk),
             Walk::Tiles(tiles) => self.tile_walk(tiles),
             Walk::Integral => self.integral(),
             Walk::Match(matcher) => self.matching(matcher),

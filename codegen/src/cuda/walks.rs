@@ -1,13 +1,12 @@
-//! The loops of kernels that need no neighbouring pixels.
+//! The loops of kernels that may visit pixels in any order, and the loads that all walks share.
 
 use super::Emitter;
 use super::chunk::Site;
 use super::code::say;
-use super::helpers::Helper;
 use super::values::chunk_name;
-use crate::ir::{Node, View};
+use crate::ir::View;
 use crate::plan::Walk;
-use crate::plan::tuning::{MAX_PREFETCHED_LINES, PREFETCH_BYTES, PREFETCH_STRIDE};
+use crate::plan::tuning::PREFETCH_BYTES;
 
 impl Emitter<'_> {
     pub(super) fn loaded_views(&self) -> Vec<View> {
@@ -29,7 +28,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn name_thread(&mut self) {
+    pub(super) fn name_thread(&mut self) {
         let warp =
             if self.schedule.persistent { "spread_warp()" } else { "(blockIdx.x * blockDim.x + threadIdx.x) / 32" };
         say!(self, "const u32 thread = {warp} * 32 + threadIdx.x % 32, threads = gridDim.x * blockDim.x;");
@@ -37,7 +36,7 @@ impl Emitter<'_> {
 
     /// Issues the loads of `unroll` chunks, and opens the loop that uses them. `place` names chunk `u`'s position
     /// for the loads, which `issue` spells. A `break` from that loop would let the assembler sink each load behind it.
-    fn fetch_unrolled(&mut self, place: &str, issue: impl Fn(&mut Self, View, &str) -> String) {
+    pub(super) fn fetch_unrolled(&mut self, place: &str, issue: impl Fn(&mut Self, View, &str) -> String) {
         let (lanes, unroll, views) = (self.schedule.lanes, self.schedule.unroll, self.loaded_views());
         for &view in &views {
             say!(self, "{} fetch{}[{unroll}];", self.fetch_type(view, lanes), view.slot);
@@ -51,7 +50,7 @@ impl Emitter<'_> {
         say!(self, "UNROLL\nfor (int u = 0; u < {unroll}; ++u) {{");
     }
 
-    fn take_fetched(&mut self) {
+    pub(super) fn take_fetched(&mut self) {
         for view in self.loaded_views() {
             say!(self, "const auto {} = fetch{}[u].get();", chunk_name(view), view.slot);
         }
@@ -74,7 +73,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn single_pixel(&mut self) {
+    pub(super) fn single_pixel(&mut self) {
         self.load_pixel();
         self.make_room(1);
         self.chunk(Site::Single);
@@ -132,126 +131,6 @@ impl Emitter<'_> {
                 const u64 index = row * p.cols + col;"
         );
         self.single_pixel();
-        say!(self, "}}");
-    }
-
-    pub(super) fn panel_walk(&mut self) {
-        let (lanes, unroll) = (self.schedule.lanes, self.schedule.unroll);
-        self.name_thread();
-        // Through a shuffle, the compiler knows that the lanes of a warp loop together.
-        let (team, number) = match self.schedule.layout.wide {
-            true => ("32", "__shfl_sync(WHOLE_WARP, thread / 32, 0)"),
-            false => ("p.team", "thread / team"),
-        };
-        say!(
-            self,
-            "const u32 team = {team}, member = thread & (team - 1), last_chunk = (cols - 1) / {lanes} * {lanes};
-            for (Cursor item({number}, threads / team, p.across); item.row * p.band < rows; item.advance()) {{
-                const u32 band = item.row, top = band * (u32)p.band, bottom = lesser(top + (u32)p.band, rows);
-                const u32 panel = item.at, left = panel * (u32)p.width;"
-        );
-        let issue =
-            |emitter: &mut Self, view: View, fetch: &str| emitter.issue_near_edge(view, fetch, "near_row", "near_col");
-        if matches!(self.schedule.walk, Walk::Along) {
-            let place = format!("const u32 col = base + (u * team + member) * {lanes};");
-            say!(self, "const u32 row = top, right = lesser(left + p.width, p.cols);");
-            self.compute(&self.row_values());
-            self.scoped(Self::prefetch_gathers);
-            say!(self, "for (u32 base = left; base < right; base += team * {}) {{", lanes * unroll);
-            self.fetch_unrolled(
-                &format!("{place}\nconst u32 near_row = row, near_col = lesser(col, last_chunk);"),
-                issue,
-            );
-            say!(self, "{place}\nif (col + {lanes} > cols) continue;\nconst u64 index = row * p.cols + col;");
-            self.take_fetched();
-            self.chunk(Site::Whole);
-            say!(self, "}}\n}}");
-            if self.schedule.layout.ragged {
-                say!(
-                    self,
-                    "_Pragma(\"unroll 1\")\nfor (u32 col = cols - cols % {lanes} + member; right == cols && col < cols; col += team) {{"
-                );
-                say!(self, "const u64 index = row * p.cols + col;");
-                self.single_pixel();
-                say!(self, "}}");
-            }
-            self.close_row();
-        } else {
-            say!(self, "const u32 col = left + member * {lanes};\n{}", self.live_lanes());
-            self.open_panel();
-            say!(self, "for (u32 start = top, stop; start < bottom; start = stop) {{\nstop = {};", self.next_cut());
-            say!(self, "for (u32 base = start; base < stop; base += {unroll}) {{");
-            self.fetch_unrolled(
-                "const u32 near_row = lesser(base + u, stop - 1), near_col = lesser(col, last_chunk);",
-                issue,
-            );
-            say!(self, "const u32 row = base + u;\nif (u > 0 && row >= stop) continue;");
-            self.chunk_in_panel(Self::take_fetched);
-            self.close_row();
-            say!(self, "}}\n}}\nconst u32 row = stop - 1;");
-            self.close_tile_rows();
-            say!(self, "}}");
-        }
-        say!(self, "}}");
-    }
-
-    /// Gathers wait for memory one pixel after another, so a team first asks for what its whole run will read.
-    fn prefetch_gathers(&mut self) {
-        let (graph, mut lines) = (self.graph, Vec::new());
-        let cone = graph.cone(self.pass.pixel_values());
-        let late = graph.dependents(&cone, |value| match graph.node(value) {
-            Node::Load { row, col, .. } => graph.is_here(row, col) || graph.node(col) == Node::Col,
-            node => matches!(node, Node::Var(_)),
-        });
-        let moving = graph.dependents(&cone, |value| graph.node(value) == Node::Col);
-        for value in cone.iter().filter(|value| moving.contains(value) && !late.contains(value)) {
-            if let Node::Load { view, row, col, .. } = graph.node(*value)
-                && !lines.iter().any(|&(known, at, _)| (known, at) == (view, row))
-            {
-                lines.push((view, row, col));
-            }
-        }
-        if !self.schedule.survey.resamples || lines.is_empty() || lines.len() > MAX_PREFETCHED_LINES {
-            return;
-        }
-        let stride = PREFETCH_STRIDE;
-        say!(
-            self,
-            "_Pragma(\"unroll 1\")\nfor (u32 col = left + member * {stride}, x = 0; col < right; col += team * {stride}) {{"
-        );
-        for (view, row, col) in lines {
-            let (at, image) = (self.compute(&[row, col]).join(", "), self.arguments.image(view));
-            say!(self, "prefetch_line(nearest_pixel({image}, {at}, {}));", view.pixel_bytes());
-        }
-        say!(self, "}}");
-    }
-
-    /// Issues the load of a chunk that starts in the image, and may end outside it.
-    pub(super) fn issue_near_edge(&mut self, view: View, fetch: &str, row: &str, col: &str) -> String {
-        if !self.schedule.layout.ragged && self.schedule.operand(view, self.schedule.lanes).1 >= 4 {
-            return format!("{fetch}.issue({});", self.address(view, row, col));
-        }
-        self.helpers.insert(Helper::Ragged);
-        let (image, bytes) = (self.arguments.image(view), view.pixel_bytes());
-        format!("issue_within<{bytes}>({fetch}, {image}, {row} * {image}.pitch + (u64){col} * {bytes});")
-    }
-
-    /// Names how many lanes of the chunk at `col` are in the image.
-    pub(super) fn live_lanes(&self) -> String {
-        match (self.schedule.lanes, self.schedule.layout.ragged) {
-            (lanes, true) => format!("const int live = col < cols ? lesser(cols - col, {lanes}u) : 0;"),
-            (lanes, false) => format!("const int live = col < cols ? {lanes} : 0;"),
-        }
-    }
-
-    pub(super) fn panel_site(&self) -> Site {
-        if self.schedule.layout.ragged { Site::Ragged } else { Site::Whole }
-    }
-
-    pub(super) fn chunk_in_panel(&mut self, name_chunks: impl FnOnce(&mut Self)) {
-        say!(self, "if (live) {{\nconst u64 index = row * p.cols + col;");
-        name_chunks(self);
-        self.chunk(self.panel_site());
         say!(self, "}}");
     }
 }

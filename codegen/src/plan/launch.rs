@@ -23,7 +23,8 @@ pub(crate) fn sink_words(method: Method) -> (&'static str, usize) {
     match method {
         Method::Store { .. } => ("", 0),
         Method::Total { .. } => ("u8* partials#;\nu64* results#;", 2),
-        Method::RowFold | Method::ColumnFold => ("Pieces pieces#;\nu64* results#;", 4),
+        Method::RowFold | Method::TileFold => ("Pieces pieces#;\nu64* results#;", 4),
+        Method::Columns { .. } => ("Columns columns#;\nu64* results#;", 4),
         Method::BlockTable { .. } | Method::GlobalTable => ("u64* counts#;\nu64* results#;", 2),
         Method::WarpTable { .. } => ("u64* counts#;\nu64 tabled#;\nu64* results#;", 3),
         Method::Find => ("u32* marks#;\nu64* partials#;\nu64* results#;", 3),
@@ -87,7 +88,11 @@ impl Launch {
         for (sink, &method) in pass.sinks.iter().zip(&schedule.methods) {
             launch.cooperative |= match method {
                 Method::RowFold => launch.across > 1,
-                Method::Store { .. } | Method::Total { .. } | Method::BlockTable { .. } | Method::Match => false,
+                Method::Store { .. }
+                | Method::Total { .. }
+                | Method::BlockTable { .. }
+                | Method::Columns { .. }
+                | Method::Match => false,
                 _ => true,
             };
             if let (Sink::Histogram { histogram, grouping, .. }, Method::GlobalTable | Method::WarpTable { .. }) =
@@ -99,7 +104,8 @@ impl Launch {
             }
         }
         // Warps are spread over the blocks, so a few blocks too many use more of the GPU.
-        let spread = if schedule.persistent && !matches!(schedule.walk, Walk::Tiles(_)) {
+        let spread = if schedule.persistent && !matches!(schedule.walk, Walk::Tiles(_) | Walk::Columns | Walk::Match(_))
+        {
             threads.min(SMALL_THREADS.into())
         } else {
             threads
@@ -149,6 +155,17 @@ impl Launch {
                 let rounds = rows.div_ceil(bands * u64::from(BURST));
                 self.band = rows.div_ceil(bands * rounds).next_multiple_of(unroll).max(MIN_BAND);
                 rows.div_ceil(self.band) * self.across * self.team
+            }
+            Walk::Columns => {
+                (self.team, self.width, self.across) = (32, 32 * lanes, chunks.div_ceil(32));
+                let (warps, blocks) = (u64::from(schedule.threads / 32), threads / u64::from(schedule.threads));
+                // The fewest rounds that leave few blocks idle.
+                let groups_in = |rounds: u64| rounds * blocks / self.across;
+                let is_full = |&rounds: &u64| 8 * groups_in(rounds) * self.across >= 7 * rounds * blocks;
+                let groups = groups_in((1..=4).find(is_full).unwrap_or(4)).max(1);
+                self.band =
+                    rows.div_ceil(groups * warps * rows.div_ceil(groups * warps * u64::from(BURST))).max(MIN_BAND);
+                rows.div_ceil(self.band * warps) * self.across * warps * 32
             }
             Walk::Tiles(tiles) => {
                 let [height, width] = tiles.size.map(u64::from);
@@ -212,6 +229,15 @@ impl Launch {
                 // The first of a batch holds the partials of all.
                 (_, Method::Total { .. }) => {
                     put(plain.take(blocks, state_bytes(pass, sink).max(MAX_TOTALS_BYTES).into()))
+                }
+                (_, Method::Columns { .. }) => {
+                    let groups = rows.div_ceil(self.band * u64::from(schedule.threads / 32));
+                    put(zeroed.take(self.across, 8));
+                    put(plain.take(
+                        if groups > 1 { groups * self.across * self.width } else { 0 },
+                        state_bytes(pass, sink).into(),
+                    ));
+                    put(groups);
                 }
                 (Sink::Reduce { .. }, _) => {
                     let width = if method == Method::RowFold { self.width } else { schedule.lanes.into() };

@@ -4,7 +4,7 @@ use super::matcher::RowClass;
 use super::survey::Kind;
 use super::tuning::MAX_ROW_UNROLL;
 use super::{Operand, Policy, Survey, alignment};
-use crate::ir::{Pass, Sink};
+use crate::ir::{Grouping, Pass, Sink};
 
 /// What a kernel may assume about memory. Calls of one tape and one layout share a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub struct Layout {
     pub(crate) ragged: bool,
     /// Rows are long enough for each team to be a whole warp.
     pub(crate) wide: bool,
+    /// So they are, and every sink that has tiles is a fold of each whole column.
+    pub(crate) by_columns: bool,
     /// The base-2 logarithm of each operand's alignment, in four bits. Those that do not fit are taken as unaligned.
     alignments: u128,
     pub(crate) lanes: u32,
@@ -30,7 +32,16 @@ impl Layout {
     pub fn new(pass: &Pass, survey: &Survey, arguments: &[u64], policy: Policy) -> Layout {
         if let Sink::Match(matching) = &pass.sinks[0] {
             let rows = Some(RowClass::new(matching, arguments, policy));
-            return Layout { flat: false, ragged: false, wide: false, alignments: 0, lanes: 1, threads: None, rows };
+            return Layout {
+                flat: false,
+                ragged: false,
+                wide: false,
+                by_columns: false,
+                alignments: 0,
+                lanes: 1,
+                threads: None,
+                rows,
+            };
         }
         let (rows, cols) = pass.shape.get(arguments);
         let lanes = match survey.kind {
@@ -50,7 +61,15 @@ impl Layout {
             Kind::AlongRows | Kind::DownColumns => cols > u64::from(16 * lanes),
             _ => false,
         };
-        let mut layout = Layout { flat, ragged, wide, alignments: 0, lanes, threads: policy.threads, rows: None };
+        let has_no_other_tiles = |sink: &Sink| match sink.grouping() {
+            tiles @ Grouping::Tiles(_) => {
+                matches!(sink, Sink::Reduce { .. }) && tiles.cells(pass.shape, arguments).grid == (1, cols)
+            }
+            _ => true,
+        };
+        let by_columns = wide && survey.kind == Kind::DownColumns && pass.sinks.iter().all(has_no_other_tiles);
+        let mut layout =
+            Layout { flat, ragged, wide, by_columns, alignments: 0, lanes, threads: policy.threads, rows: None };
         if flat {
             return layout;
         }

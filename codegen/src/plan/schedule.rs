@@ -20,6 +20,8 @@ pub(crate) enum Walk {
     Along,
     /// A team of lanes takes a chunk each, and walks down a band of rows.
     Down,
+    /// The same, with the warps of a block one under another in a panel.
+    Columns,
     /// A block takes a tile, with its fields in shared memory.
     Tiles(Tiles),
     Integral,
@@ -41,7 +43,11 @@ pub(crate) enum Method {
     /// A fold of each row.
     RowFold,
     /// A fold of each tile, with a burst for each lane.
-    ColumnFold,
+    TileFold,
+    /// A fold of each column, in the walk of that name.
+    Columns {
+        staging: u32,
+    },
     /// A whole-image histogram in shared memory.
     BlockTable {
         table: u32,
@@ -113,20 +119,25 @@ impl Schedule {
             Kind::Pointwise if layout.flat => Walk::Flat,
             Kind::Pointwise => Walk::Rows,
             Kind::AlongRows => Walk::Along,
+            Kind::DownColumns if layout.by_columns && column_bytes(pass, layout.lanes) <= chip.shared_bytes * 3 / 4 => {
+                Walk::Columns
+            }
             Kind::DownColumns => Walk::Down,
             Kind::Stencil => Walk::Tiles(Tiles::new(pass, survey, layout.threads.unwrap_or(SMALL_THREADS), chip)),
             Kind::Integral => Walk::Integral,
             Kind::Match => Walk::Match(Matcher::new(pass, layout, chip)),
         };
         let lanes = if let Walk::Tiles(tiles) = &walk { tiles.root.lanes } else { layout.lanes };
-        let has_tables = pass.sinks.iter().any(|sink| matches!(sink, Sink::Histogram { .. }));
-        let is_light = persistent && !has_tables && survey.work <= MAX_LIGHT_WORK * loaded_bytes(survey);
-        // Each thread leaves a piece for each of its columns, so as few walk down as can keep memory busy.
-        let most_threads = if is_light && matches!(walk, Walk::Down) { COLUMN_THREADS } else { PERSISTENT_THREADS };
+        // Each thread has a state for each of its columns, so as few walk down as can keep memory busy.
+        let is_light = matches!(walk, Walk::Columns) && survey.work <= MAX_LIGHT_WORK * loaded_bytes(survey);
+        let most_threads = if is_light { COLUMN_THREADS } else { PERSISTENT_THREADS };
         let unroll = unroll(survey, &walk, lanes, PERSISTENT_THREADS / most_threads);
         let threads = match &walk {
             Walk::Tiles(tiles) => tiles.threads,
             Walk::Match(_) => matcher::QUERIES,
+            Walk::Columns => {
+                threads(pass, survey, lanes * unroll, lanes, layout.threads.unwrap_or(u32::MAX).min(COLUMN_THREADS))
+            }
             _ => threads(
                 pass,
                 survey,
@@ -196,6 +207,7 @@ impl Schedule {
             }
         }
         let mut histograms = pass.sinks.iter().filter(|sink| matches!(sink, Sink::Histogram { .. })).count() as u32;
+        let columns = matches!(self.walk, Walk::Columns).then(|| shared.take(column_bytes(pass, self.lanes)));
         let (mut batch, mut batch_bytes) = (0, 0);
         for sink in &pass.sinks {
             let method = match sink {
@@ -214,7 +226,9 @@ impl Schedule {
                     Method::Total { batch }
                 }
                 Sink::Reduce { grouping: Grouping::Rows(_), .. } => Method::RowFold,
-                Sink::Reduce { grouping: Grouping::Tiles(_), .. } => Method::ColumnFold,
+                Sink::Reduce { grouping: Grouping::Tiles(_), .. } => {
+                    columns.map_or(Method::TileFold, |staging| Method::Columns { staging })
+                }
                 Sink::Histogram { histogram, grouping, .. } => {
                     let share = shared.left() / histograms;
                     histograms -= 1;
@@ -261,6 +275,12 @@ pub(super) fn state_bytes(pass: &Pass, sink: &Sink) -> u32 {
     (words(&pass.graph, &fold.identity) * 4).next_multiple_of(8).max(8)
 }
 
+/// The shared memory in which a block folds its columns, one sink after another.
+fn column_bytes(pass: &Pass, lanes: u32) -> u32 {
+    let tiled = pass.sinks.iter().filter(|sink| matches!(sink.grouping(), Grouping::Tiles(_)));
+    tiled.map(|sink| state_bytes(pass, sink)).max().unwrap_or(0) * lanes * COLUMN_THREADS
+}
+
 fn loaded_bytes(survey: &Survey) -> u32 {
     survey.operands.iter().filter(|operand| operand.loaded).map(|operand| operand.pixel_bytes()).sum()
 }
@@ -304,6 +324,7 @@ impl fmt::Display for Schedule {
             Walk::Rows => f.write_str("row by row")?,
             Walk::Along => f.write_str("teams along rows")?,
             Walk::Down => f.write_str("teams down columns")?,
+            Walk::Columns => f.write_str("blocks down columns")?,
             Walk::Tiles(tiles) => write!(
                 f,
                 "{}x{} tiles with {} fields in shared memory",

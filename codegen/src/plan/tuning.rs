@@ -38,8 +38,8 @@ pub const BASE_REGISTERS: u32 = 20;
 
 /// Threads in a block that loops over the image. One such block fills a multiprocessor.
 pub const PERSISTENT_THREADS: u32 = 1024;
-/// The same down the columns of a light reduction.
-pub const COLUMN_THREADS: u32 = 256;
+/// Threads in a block that folds whole columns. If the work is light, one such block fills a multiprocessor.
+pub const COLUMN_THREADS: u32 = 512;
 /// A light kernel computes at most this many nodes for each byte that it loads.
 pub const MAX_LIGHT_WORK: u32 = 2;
 /// Threads in a block that only stores, or that takes a tile.

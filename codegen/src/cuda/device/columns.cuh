@@ -1,0 +1,48 @@
+// A reduction for each column. The warps of a block walk down one panel, each in a band of its own, and together they
+// are one of the panel's `groups`. The last group to finish folds what all have left.
+struct Columns {
+    Meeting* meetings;  // one for each panel
+    u8* states;         // [group][column]
+    u64 groups;
+};
+
+// Calls `use(column, state)` with each column of the panel folded over the warps. `staging` has room for all states.
+template <class F, int Lanes, class Use> HELPER void fold_warps(const typename F::State (&states)[Lanes], u8* staging, Use use) {
+    auto* staged = (typename F::State*)staging;
+    __syncthreads();
+    UNROLL
+    for (int x = 0; x < Lanes; ++x) staged[(threadIdx.x / 32 * Lanes + x) * 32 + threadIdx.x % 32] = states[x];
+    __syncthreads();
+    for (u32 at = threadIdx.x; at < 32 * Lanes; at += blockDim.x) {
+        auto state = staged[at];
+        _Pragma("unroll 4")
+        for (u32 warp = 1; warp < blockDim.x / 32; ++warp) state = F::combine(state, staged[warp * 32 * Lanes + at]);
+        use(at, state);
+    }
+}
+
+// `finish(state, col)` gets each column of the panel once, in some block. `origin` is that of the thread's first burst.
+template <class F, int Lanes, class Finish>
+HELPER void leave_columns(const typename F::Burst (&bursts)[Lanes], const Columns& columns, u32 group, u32 panel, u64 origin,
+                          u32 cols, u8* staging, u32* flag, Finish finish) {
+    const u32 groups = columns.groups;
+    auto* pieces = (typename F::State*)columns.states + (u64)panel * groups * (32 * Lanes);
+    typename F::State states[Lanes];
+    UNROLL
+    for (int x = 0; x < Lanes; ++x) states[x] = F::promote(bursts[x], origin + x, cols);
+    _Pragma("unroll 1")
+    for (bool is_final = groups == 1;; is_final = true) {
+        fold_warps<F>(states, staging, [&](u32 at, const typename F::State& state) {
+            const u32 col = (panel * 32 + at % 32) * Lanes + at / 32;
+            if (!is_final) pieces[(u64)group * (32 * Lanes) + at] = state;
+            else if (col < cols) finish(state, col);
+        });
+        if (is_final || !is_last_block(columns.meetings + panel, groups, flag)) return;
+        UNROLL
+        for (auto& state : states) state = F::identity();
+        for (u32 from = threadIdx.x / 32; from < groups; from += blockDim.x / 32) {
+            UNROLL
+            for (int x = 0; x < Lanes; ++x) states[x] = F::combine(states[x], pieces[((u64)from * Lanes + x) * 32 + threadIdx.x % 32]);
+        }
+    }
+}
