@@ -35,4 +35,8 @@ fn hue_of_sixteen_bits(a: &Mat<[u16; 3]>) {
     let _ = rgb_to_hsv(a);
 }
 
+fn derivative_of_bytes(a: &Mat<u8>) {
+    let _ = laplacian(a, 1, Border::Reflect101);
+}
+
 fn main() {}
