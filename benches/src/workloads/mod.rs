@@ -2,6 +2,8 @@
 
 mod batch;
 mod channels;
+#[cfg(test)]
+mod machine_code;
 mod matching;
 mod motion;
 mod reductions;

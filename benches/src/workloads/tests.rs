@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 use gridfuse::{Device, Size};
 
 use super::WORKLOADS;
+use crate::UHD;
 use crate::trial::{self, Form};
 
-const UHD: Size = Size { rows: 2160, cols: 3840 };
 /// The planner may split it, where a halo would cost more than a trip through memory.
 const LONG_CHAIN: &str = "blur5";
 

@@ -11,6 +11,7 @@ mod graphs;
 mod huge;
 mod levelling;
 mod lost;
+mod planted;
 mod report;
 mod streams;
 mod support;

@@ -1,0 +1,90 @@
+//! Guards on what NVRTC makes of each workload for an H100. They need `nvdisasm`, and no GPU.
+
+use std::env;
+use std::io::{ErrorKind, Write};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use gridfuse_tests::{have_nvrtc, skip};
+
+use super::WORKLOADS;
+use crate::UHD;
+use crate::trial::{self, Form};
+
+/// These do not stream aligned rows: views at odd offsets, a gather, and a scan whose stores are the wide ones.
+const NARROW_LOADS: [&str; 3] = ["motion_roi", "crops", "integral_u8"];
+/// The most instructions that may touch local memory, in the kernels that trade a few spills for occupancy.
+const SPILLS: [(&str, usize); 2] = [("edges", 16), ("match_l1_f32", 16)];
+
+/// The operation of each instruction, such as `LDG.E.128.CONSTANT`.
+fn operations(source: &str) -> Result<Vec<String>> {
+    let mut cubin = tempfile::NamedTempFile::new()?;
+    cubin.write_all(&gridfuse::__private::compile_cubin(source, 90)?)?;
+    let output = Command::new("nvdisasm").arg("--print-code").arg(cubin.path()).output()?;
+    ensure!(output.status.success(), "nvdisasm: {}", String::from_utf8_lossy(&output.stderr));
+    let operation = |line: &str| {
+        let (_address, instruction) = line.trim_start().strip_prefix("/*")?.split_once("*/")?;
+        instruction.split_whitespace().find(|word| !word.starts_with('@')).map(str::to_owned)
+    };
+    Ok(String::from_utf8(output.stdout)?.lines().filter_map(operation).collect())
+}
+
+fn have_nvdisasm() -> bool {
+    let is_missing = Command::new("nvdisasm").arg("--version").output().is_err_and(|e| e.kind() == ErrorKind::NotFound);
+    if is_missing {
+        assert!(env::var_os("GRIDFUSE_REQUIRE_NVRTC").is_none(), "GRIDFUSE_REQUIRE_NVRTC is set, and no nvdisasm is");
+        skip("needs nvdisasm on the PATH");
+    }
+    !is_missing
+}
+
+fn local_accesses(operations: &[String]) -> usize {
+    operations.iter().filter(|operation| matches!(operation.split('.').next(), Some("LDL" | "STL"))).count()
+}
+
+/// Whether 16-byte loads bring most of what the loads of read-only images do. Narrow ones remain for the tails of rows.
+fn loads_are_wide(operations: &[String]) -> bool {
+    let bytes = |load: &String| {
+        let widths = [(".128", 16), (".64", 8), ("16", 2), ("8", 1)];
+        widths.into_iter().find(|(suffix, _)| load.contains(suffix)).map_or(4, |(_, bytes)| bytes)
+    };
+    let loads = operations.iter().filter(|operation| operation.starts_with("LDG") && operation.contains("CONSTANT"));
+    loads.map(bytes).map(|bytes| if bytes == 16 { bytes } else { -bytes }).sum::<i32>() > 0
+}
+
+#[test]
+fn workloads_load_16_bytes_at_once_and_stay_in_registers() -> Result<()> {
+    if !have_nvrtc() || !have_nvdisasm() {
+        return Ok(());
+    }
+    let mut faults = Vec::new();
+    for workload in WORKLOADS {
+        let (name, size) = (workload.name, workload.sizes(&[UHD])[0]);
+        let operations = operations(trial::plans(workload, size, Form::Fused)?[0].cuda_source()).context(name)?;
+        let allowed = SPILLS.iter().find(|(spiller, _)| *spiller == name).map_or(0, |(_, most)| *most);
+        if local_accesses(&operations) > allowed {
+            faults.push(format!("{name}: {} instructions touch local memory", local_accesses(&operations)));
+        }
+        if !NARROW_LOADS.contains(&name) && !loads_are_wide(&operations) {
+            faults.push(format!("{name}: its loads are narrower than 16 bytes"));
+        }
+    }
+    ensure!(faults.is_empty(), "{}", faults.join("\n"));
+    Ok(())
+}
+
+#[test]
+fn a_kernel_with_narrow_loads_and_a_local_array_is_noticed() -> Result<()> {
+    if !have_nvrtc() || !have_nvdisasm() {
+        return Ok(());
+    }
+    let operations = operations(
+        r#"extern "C" __global__ void careless(const unsigned char* src, int* dst, int length) {
+            int counts[256] = {};
+            for (int at = 0; at < length; ++at) ++counts[__ldg(src + at)];
+            *dst = counts[*dst];
+        }"#,
+    )?;
+    assert!(local_accesses(&operations) > 0 && !loads_are_wide(&operations));
+    Ok(())
+}
