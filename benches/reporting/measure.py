@@ -72,12 +72,12 @@ def build(kind: str, name: str) -> Path:
 
 def rebuild(results: Path) -> None:
     def seconds() -> float:
-        (ROOT / "benches/examples/motion.rs").touch()
+        (ROOT / "benches/examples/rebuilt.rs").touch()
         start = time.monotonic()
-        build("--example", "motion")
+        build("--example", "rebuilt")
         return time.monotonic() - start
 
-    build("--example", "motion")
+    build("--example", "rebuilt")
     median = statistics.median(seconds() for _ in range(REBUILDS))
     rustc = subprocess.check_output(["rustc", "--version"], text=True).split(" (")[0]
     results.mkdir(parents=True, exist_ok=True)
