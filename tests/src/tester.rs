@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::env;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Deref;
 use std::sync::{LazyLock, Mutex};
 
@@ -76,33 +77,40 @@ pub fn architectures() -> &'static [u32] {
 }
 
 thread_local! {
-    static COMPILES: Cell<bool> = const { Cell::new(true) };
+    /// For how many of [`architectures`], at most, this thread compiles a kernel.
+    static MOST_COMPILES: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// Within `test`, compiles each kernel for no more architectures than this. Its source decides which.
+pub(crate) fn compiling_at_most<T>(architectures: usize, test: impl FnOnce() -> T) -> T {
+    let before = MOST_COMPILES.replace(architectures.min(MOST_COMPILES.get()));
+    let result = test();
+    MOST_COMPILES.set(before);
+    result
 }
 
 /// Runs a test on the CPU alone, and keeps its kernels from NVRTC: for sweeps of hundreds of them.
 pub fn on_the_cpu_alone(test: impl FnOnce(&Tester)) {
-    COMPILES.set(false);
-    test(&Tester(Device::cpu()));
-    COMPILES.set(true);
+    compiling_at_most(0, || test(&Tester(Device::cpu())));
 }
 
 /// Compiles the kernels of these sinks for each of [`architectures`], unless that was done before.
 pub fn compile_kernels<S: Sink>(sinks: &S) {
-    if !architectures().is_empty() && COMPILES.get() {
-        compile_once(explain(sinks));
+    let count = architectures().len().min(MOST_COMPILES.get());
+    if count > 0 {
+        compile_once(explain(sinks), count);
     }
 }
 
-fn compile_once(plan: Result<Plan>) {
-    static SEEN: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
+fn compile_once(plan: Result<Plan>, count: usize) {
+    static SEEN: LazyLock<Mutex<HashSet<(u64, u32)>>> = LazyLock::new(Mutex::default);
     // Sinks that `explain` refuses have no kernel, and the run that follows reports the error.
-    let Ok(plan) = plan else { return };
+    let Some(plan) = plan.ok().filter(|plan| plan.launches() > 0) else { return };
     let source = plan.cuda_source();
-    if plan.launches() == 0 || !SEEN.lock().unwrap().insert(source.to_owned()) {
-        return;
-    }
-    for &architecture in architectures() {
-        if let Err(error) = compile_cubin(source, architecture) {
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(source);
+    for &architecture in architectures().iter().cycle().skip(hash as usize % architectures().len()).take(count) {
+        let is_new = SEEN.lock().unwrap().insert((hash, architecture));
+        if is_new && let Err(error) = compile_cubin(source, architecture) {
             panic!("sm_{architecture}: {error}\n{source}");
         }
     }
