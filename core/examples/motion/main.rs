@@ -3,7 +3,7 @@
 //!
 //! ```text
 //! cargo run --release --example motion -- FRAMES/ --masks MASKS/
-//! ffmpeg -v error -i clip.mp4 -f yuv4mpegpipe - | cargo run --release --example motion -- -
+//! ffmpeg -v error -i clip.mp4 -pix_fmt gray -f yuv4mpegpipe - | cargo run --release --example motion -- -
 //! ```
 
 #[path = "../common/mod.rs"]

@@ -64,6 +64,8 @@ fn every_layout_of_y4m_gives_the_same_result() {
         (" C422", 8, 40),
         (" C444", 8, 70),
         (" Cmono", 8, 0),
+        (" Cmono10", 10, 0),
+        (" Cmono16", 16, 0),
         (" C420p10", 10, 24),
     ];
     for (format, depth, chroma) in layouts {
