@@ -83,7 +83,7 @@ pub use pointer::{Shrunk, Tape};
 pub use prelude::*;
 pub use reduce::{Additive, Grouped, PerCol, PerRow, PerTile, Reducer, Whole, Writable};
 
-/// Everything that a program usually names, less [`Result`](crate::Result) and [`Error`](crate::Error).
+/// Everything that a program usually names, less `Result` and `Error`.
 pub mod prelude {
     pub use half::{bf16, f16};
 

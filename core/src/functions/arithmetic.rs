@@ -66,12 +66,16 @@ unary! {
 }
 
 binary! {
-    /// `|a - b|`. A distance past the type's limit saturates or wraps, as the operators do.
-    absdiff = |graph, a, b| graph.absdiff(a, b);
     /// The lesser of the two. One NaN is ignored, and `-0.0` is below `0.0`.
     minimum = |graph, a, b| graph.binary(Min, a, b);
     /// The greater of the two. One NaN is ignored, and `-0.0` is below `0.0`.
     maximum = |graph, a, b| graph.binary(Max, a, b);
+}
+
+/// `|a - b|`. A distance past the type's limit saturates or wraps, as the operators do.
+pub fn absdiff<A: PtrTraits>(a: A, b: impl Operand<A::Value>) -> Expr<impl PtrTraits<Value = A::Value>> {
+    static ABSDIFF: Operation = each_pair!("absdiff", |graph, a, b| graph.absdiff(a, b));
+    per_pixel(&ABSDIFF, 0, (own(a), arg(b)))
 }
 
 /// `minimum(maximum(a, low), high)`. So NaN gives `low`, and `high` wins if it is below `low`.
