@@ -4,8 +4,13 @@ use super::Emitter;
 use super::code::{commas, say};
 use super::helpers::Helper;
 use super::spelling::{from_bits, literal, register, storage, to_bits};
-use crate::ir::{Fold, Grouping, Histogram, Node, Sink, Target, Value};
+use crate::ir::{Fold, Grouping, Histogram, Node, Sink, Target, Type, Value};
 use crate::plan::Method;
+
+/// The type of a struct's part: whole words.
+fn member(ty: Type) -> Type {
+    if ty == Type::Bool { Type::U32 } else { register(ty) }
+}
 
 impl Emitter<'_> {
     pub(super) fn define_sinks(&mut self) {
@@ -81,14 +86,18 @@ impl Emitter<'_> {
     /// The parts of a struct, widest first, so that it has no holes.
     fn memory_order(&self, parts: &[Value]) -> Vec<usize> {
         let mut order: Vec<usize> = (0..parts.len()).collect();
-        order.sort_by_key(|&part| std::cmp::Reverse(register(self.graph.ty(parts[part])).bytes()));
+        order.sort_by_key(|&part| std::cmp::Reverse(member(self.graph.ty(parts[part])).bytes()));
         order
     }
 
     fn define_struct(&mut self, name: &str, constructor: &str, identity: &[Value]) {
         let order = self.memory_order(identity);
-        let parts: String =
-            order.iter().map(|&part| format!("{} part{part}; ", register(self.graph.ty(identity[part])))).collect();
+        let mut parts: String =
+            order.iter().map(|&part| format!("{} part{part}; ", member(self.graph.ty(identity[part])))).collect();
+        // States are copied whole, so all their bytes must be written.
+        if name == "State" && identity.iter().filter(|&&part| self.graph.ty(part).bytes() < 8).count() % 2 == 1 {
+            parts += "u32 padding; ";
+        }
         let constant = |&part: &usize| {
             literal(
                 self.graph.ty(identity[part]),

@@ -103,14 +103,17 @@ impl Launch {
                 );
             }
         }
+        let most_blocks = if schedule.layout.vast && !launch.cooperative { most_blocks * WAVES } else { most_blocks };
         // Warps are spread over the blocks, so a few blocks too many use more of the GPU.
-        let spread = if schedule.persistent && !matches!(schedule.walk, Walk::Tiles(_) | Walk::Columns | Walk::Match(_))
-        {
-            threads.min(SMALL_THREADS.into())
-        } else {
-            threads
+        let wanted = match schedule.walk {
+            Walk::Tiles(_) | Walk::Columns | Walk::Match(_) => busy.div_ceil(threads),
+            _ if !schedule.persistent => busy.div_ceil(threads),
+            Walk::Along => busy
+                .div_ceil(threads.min(SMALL_THREADS.into()))
+                .max(busy.div_ceil(32).min(schedule.chip.multiprocessors.into())),
+            _ => busy.div_ceil(threads.min(SMALL_THREADS.into())),
         };
-        launch.blocks = if busy <= threads { 1 } else { busy.div_ceil(spread).min(most_blocks) as u32 };
+        launch.blocks = if busy <= threads { 1 } else { wanted.min(most_blocks) as u32 };
         (launch.zeroed_bytes, launch.plain_bytes) = launch.lay_out(pass, schedule, arguments, None, &mut |_| {});
         launch
     }

@@ -2,7 +2,7 @@
 
 use super::matcher::RowClass;
 use super::survey::Kind;
-use super::tuning::MAX_ROW_UNROLL;
+use super::tuning::{MAX_ROW_UNROLL, VAST_BYTES};
 use super::{Operand, Policy, Survey, alignment};
 use crate::ir::{Grouping, Pass, Sink};
 
@@ -17,6 +17,8 @@ pub struct Layout {
     pub(crate) wide: bool,
     /// So they are, and every sink that has tiles is a fold of each whole column.
     pub(crate) by_columns: bool,
+    /// It is a plain reduction of so much that a grid of several waves pays.
+    pub(crate) vast: bool,
     /// The base-2 logarithm of each operand's alignment, in four bits. Those that do not fit are taken as unaligned.
     alignments: u128,
     pub(crate) lanes: u32,
@@ -36,6 +38,7 @@ impl Layout {
                 flat: false,
                 ragged: false,
                 wide: false,
+                vast: false,
                 by_columns: false,
                 alignments: 0,
                 lanes: 1,
@@ -68,8 +71,14 @@ impl Layout {
             _ => true,
         };
         let by_columns = wide && survey.kind == Kind::DownColumns && pass.sinks.iter().all(has_no_other_tiles);
+        let is_plain = |sink: &Sink| matches!(sink, Sink::Reduce { .. } | Sink::Store { .. });
+        let vast = matches!(survey.kind, Kind::Pointwise | Kind::AlongRows)
+            && pass.sinks.iter().all(is_plain)
+            && pass.sinks.iter().any(|sink| matches!(sink, Sink::Reduce { .. }))
+            && (rows * cols).saturating_mul(survey.loaded_bytes().into()) >= VAST_BYTES
+            && policy == Policy::default();
         let mut layout =
-            Layout { flat, ragged, wide, by_columns, alignments: 0, lanes, threads: policy.threads, rows: None };
+            Layout { flat, ragged, wide, by_columns, vast, alignments: 0, lanes, threads: policy.threads, rows: None };
         if flat {
             return layout;
         }

@@ -129,12 +129,13 @@ impl Schedule {
         };
         let lanes = if let Walk::Tiles(tiles) = &walk { tiles.root.lanes } else { layout.lanes };
         // Each thread has a state for each of its columns, so as few walk down as can keep memory busy.
-        let is_light = matches!(walk, Walk::Columns) && survey.work <= MAX_LIGHT_WORK * loaded_bytes(survey);
+        let is_light = matches!(walk, Walk::Columns) && survey.work <= MAX_LIGHT_WORK * survey.loaded_bytes();
         let most_threads = if is_light { COLUMN_THREADS } else { PERSISTENT_THREADS };
         let unroll = unroll(survey, &walk, lanes, PERSISTENT_THREADS / most_threads);
         let threads = match &walk {
             Walk::Tiles(tiles) => tiles.threads,
             Walk::Match(_) => matcher::QUERIES,
+            _ if layout.vast => threads(pass, survey, lanes * unroll, lanes, WAVE_THREADS),
             Walk::Columns => {
                 threads(pass, survey, lanes * unroll, lanes, layout.threads.unwrap_or(u32::MAX).min(COLUMN_THREADS))
             }
@@ -281,10 +282,6 @@ fn column_bytes(pass: &Pass, lanes: u32) -> u32 {
     tiled.map(|sink| state_bytes(pass, sink)).max().unwrap_or(0) * lanes * COLUMN_THREADS
 }
 
-fn loaded_bytes(survey: &Survey) -> u32 {
-    survey.operands.iter().filter(|operand| operand.loaded).map(|operand| operand.pixel_bytes()).sum()
-}
-
 /// `share` is how many threads' loads each thread keeps in flight.
 fn unroll(survey: &Survey, walk: &Walk, lanes: u32, share: u32) -> u32 {
     let (most, bytes) = match walk {
@@ -296,7 +293,7 @@ fn unroll(survey: &Survey, walk: &Walk, lanes: u32, share: u32) -> u32 {
     };
     // Each gather takes a register, as four bytes of a chunk do.
     let gathered = if survey.resamples { 0 } else { 4 * survey.gathers };
-    let wanted = bytes / ((loaded_bytes(survey) + gathered) * lanes).max(1);
+    let wanted = bytes / ((survey.loaded_bytes() + gathered) * lanes).max(1);
     1 << wanted.min(MAX_UNROLLED_NODES / (survey.work * lanes)).clamp(1, most).min(64 / lanes).ilog2()
 }
 
@@ -311,7 +308,7 @@ fn threads(pass: &Pass, survey: &Survey, pixels_in_flight: u32, lanes: u32, want
         Sink::Integral { values, .. } => words(&pass.graph, values) * (4 * lanes + 8),
         _ => 2,
     };
-    let data = loaded_bytes(survey) * pixels_in_flight / 4 + pass.sinks.iter().map(state).sum::<u32>();
+    let data = survey.loaded_bytes() * pixels_in_flight / 4 + pass.sinks.iter().map(state).sum::<u32>();
     let registers = BASE_REGISTERS + data + survey.work / 16;
     let affordable = (65536 / registers.next_power_of_two()).clamp(SMALL_THREADS, PERSISTENT_THREADS);
     wanted.min(affordable)

@@ -107,6 +107,11 @@ impl Survey {
             operands,
         }
     }
+
+    /// What it loads in chunks, for each pixel.
+    pub(crate) fn loaded_bytes(&self) -> u32 {
+        self.operands.iter().filter(|operand| operand.loaded).map(|operand| operand.pixel_bytes()).sum()
+    }
 }
 
 /// The views that a cone loads at the very pixel, in order.

@@ -38,6 +38,12 @@ pub const BASE_REGISTERS: u32 = 20;
 
 /// Threads in a block that loops over the image. One such block fills a multiprocessor.
 pub const PERSISTENT_THREADS: u32 = 1024;
+/// A reduction that reads this much gains from letting the faster multiprocessors take more of it,
+pub const VAST_BYTES: u64 = 768 << 20;
+/// so its grid is this many times what fits,
+pub const WAVES: u64 = 8;
+/// in blocks of this many threads: while one finishes, another reads.
+pub const WAVE_THREADS: u32 = 512;
 /// Threads in a block that folds whole columns. If the work is light, one such block fills a multiprocessor.
 pub const COLUMN_THREADS: u32 = 512;
 /// A light kernel computes at most this many nodes for each byte that it loads.

@@ -3,7 +3,9 @@
 
 inline unsigned char* shared_memory() { return emulator::position.shared; }
 inline void pause() { emulator::yield(); }
-inline void fence() { emulator::maybe_yield(); }
+inline unsigned take_ticket(unsigned* counter, unsigned last) { return emulator::maybe_yield(), atomicInc(counter, last); }
+inline unsigned add_and_publish(unsigned* counter, unsigned term) { return emulator::maybe_yield(), atomicAdd(counter, term); }
+inline unsigned observe(const volatile unsigned* counter) { return *counter; }
 inline void admit_next_kernel() {}
 inline void await_earlier_kernel() {}
 inline void prefetch(const unsigned char* from, unsigned bytes) {

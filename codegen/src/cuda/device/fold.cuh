@@ -3,7 +3,6 @@
 
 HELPER u32 swap_lanes(u32 value, u32 team, u32 bit) { return __shfl_xor_sync(team, value, bit); }
 HELPER i32 swap_lanes(i32 value, u32 team, u32 bit) { return (i32)swap_lanes((u32)value, team, bit); }
-HELPER bool swap_lanes(bool value, u32 team, u32 bit) { return swap_lanes((u32)value, team, bit); }
 HELPER f32 swap_lanes(f32 value, u32 team, u32 bit) { return __uint_as_float(swap_lanes(__float_as_uint(value), team, bit)); }
 HELPER u64 swap_lanes(u64 value, u32 team, u32 bit) {
     const u32 low = swap_lanes((u32)value, team, bit);

@@ -36,11 +36,7 @@ struct Meeting {
 HELPER bool is_last_block(Meeting* meeting, u32 blocks, u32* flag) {
     __syncthreads();
     if (blocks == 1) return true;
-    if (threadIdx.x == 0) {
-        fence();
-        *flag = atomicInc(&meeting->ticket, blocks - 1) == blocks - 1;
-        fence();
-    }
+    if (threadIdx.x == 0) *flag = take_ticket(&meeting->ticket, blocks - 1) == blocks - 1;
     __syncthreads();
     return *flag;
 }
@@ -49,10 +45,8 @@ HELPER bool is_last_block(Meeting* meeting, u32 blocks, u32* flag) {
 HELPER void grid_barrier(Meeting* meeting) {
     __syncthreads();
     if (threadIdx.x == 0) {
-        fence();
-        const u32 before = atomicAdd(&meeting->gate, blockIdx.x == 0 ? 0x80000000u - (gridDim.x - 1) : 1u);
-        while (((before ^ *(volatile u32*)&meeting->gate) >> 31) == 0) pause();
-        fence();
+        const u32 before = add_and_publish(&meeting->gate, blockIdx.x == 0 ? 0x80000000u - (gridDim.x - 1) : 1u);
+        while (((before ^ observe(&meeting->gate)) >> 31) == 0) pause();
     }
     __syncthreads();
 }

@@ -8,8 +8,25 @@ HELPER u8* shared_memory() {
 
 HELPER void pause() { __nanosleep(20); }
 
-// Orders this thread's accesses, and those that a barrier has ordered before it, for the whole GPU.
-HELPER void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
+// Each of these orders this thread's accesses, and those that a barrier orders with it, for the whole GPU: the first two
+// publish what came before, and the first and last see what others have published.
+HELPER u32 take_ticket(u32* counter, u32 last) {
+    u32 before;
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(counter), "r"(last) : "memory");
+    return before;
+}
+
+HELPER u32 add_and_publish(u32* counter, u32 term) {
+    u32 before;
+    asm volatile("atom.release.gpu.global.add.u32 %0, [%1], %2;" : "=r"(before) : "l"(counter), "r"(term) : "memory");
+    return before;
+}
+
+HELPER u32 observe(const u32* counter) {
+    u32 value;
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+    return value;
+}
 
 // From sm_90 on, a kernel may start once the one before it in the stream admits it. Until it has awaited that one's
 // end, it may do nothing with global memory but prefetch it.
