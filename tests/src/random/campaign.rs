@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use proptest::prelude::TestCaseError;
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
@@ -15,6 +16,11 @@ use super::Recipe;
 const MOST_FAILURES: usize = 6;
 /// On a GPU each try at a smaller case costs a compile.
 const SHRINK_MILLIS: u32 = 5000;
+
+/// A long run says where it is after so many cases,
+const PROGRESS_CASES: u64 = 100;
+/// and names a case that takes longer than this. `--nocapture` shows both.
+const SLOW: Duration = Duration::from_secs(5);
 
 /// A range of seeds.
 pub struct Campaign {
@@ -43,7 +49,11 @@ impl Campaign {
                     break;
                 }
                 let seed = self.first_seed.wrapping_add(index);
+                let start = Instant::now();
                 let outcome = catch_unwind(AssertUnwindSafe(|| failure(seed, &check)));
+                if start.elapsed() > SLOW || (index + 1).is_multiple_of(PROGRESS_CASES) {
+                    eprintln!("case {} of {}, seed {seed}: {:.1?}", index + 1, self.cases, start.elapsed());
+                }
                 let report = outcome.unwrap_or_else(|_| Some("the generator panicked".into()));
                 let report = report.map(|report| format!("GRIDFUSE_FUZZ_SEED={seed} GRIDFUSE_FUZZ_CASES=1: {report}"));
                 failures.lock().unwrap().extend(report);
