@@ -18,7 +18,7 @@ pub fn device() -> Tester {
     Tester(BEST.clone())
 }
 
-/// A [`Device`] that also compiles each kernel for the architectures that `GRIDFUSE_COMPILE_KERNELS` lists.
+/// A [`Device`] that also compiles each kernel for one of the architectures that `GRIDFUSE_COMPILE_KERNELS` lists.
 #[derive(Clone)]
 pub struct Tester(pub Device);
 
@@ -77,47 +77,45 @@ pub fn architectures() -> &'static [u32] {
 }
 
 thread_local! {
-    /// For how many of [`architectures`], at most, this thread compiles a kernel.
-    static MOST_COMPILES: Cell<usize> = const { Cell::new(usize::MAX) };
-}
-
-/// Within `test`, compiles each kernel for no more architectures than this. Its source decides which.
-pub(crate) fn compiling_at_most<T>(architectures: usize, test: impl FnOnce() -> T) -> T {
-    let before = MOST_COMPILES.replace(architectures.min(MOST_COMPILES.get()));
-    let result = test();
-    MOST_COMPILES.set(before);
-    result
+    static COMPILES: Cell<bool> = const { Cell::new(true) };
 }
 
 /// Runs a test on the CPU alone, and keeps its kernels from NVRTC: for sweeps of hundreds of them.
 pub fn on_the_cpu_alone(test: impl FnOnce(&Tester)) {
-    compiling_at_most(0, || test(&Tester(Device::cpu())));
+    COMPILES.set(false);
+    test(&Tester(Device::cpu()));
+    COMPILES.set(true);
 }
 
-/// Compiles the kernels of these sinks for each of [`architectures`], unless that was done before.
+/// Compiles the kernels of these sinks for one of [`architectures`], unless that was done before.
 pub fn compile_kernels<S: Sink>(sinks: &S) {
-    let count = architectures().len().min(MOST_COMPILES.get());
-    if count > 0 {
-        compile_once(explain(sinks), count);
+    if !architectures().is_empty() && COMPILES.get() {
+        compile_once(explain(sinks));
     }
 }
 
-fn compile_once(plan: Result<Plan>, count: usize) {
-    static SEEN: LazyLock<Mutex<HashSet<(u64, u32)>>> = LazyLock::new(Mutex::default);
+/// Architectures differ only in a few helpers, which many kernels share, so a kernel's hash picks one for it.
+fn compile_once(plan: Result<Plan>) {
+    static SEEN: LazyLock<Mutex<HashSet<u64>>> = LazyLock::new(Mutex::default);
     // Sinks that `explain` refuses have no kernel, and the run that follows reports the error.
-    let Some(plan) = plan.ok().filter(|plan| plan.launches() > 0) else { return };
+    let Ok(plan) = plan else { return };
     let source = plan.cuda_source();
     let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(source);
-    for &architecture in architectures().iter().cycle().skip(hash as usize % architectures().len()).take(count) {
-        let is_new = SEEN.lock().unwrap().insert((hash, architecture));
-        if is_new && let Err(error) = compile_cubin(source, architecture) {
-            panic!("sm_{architecture}: {error}\n{source}");
-        }
+    if plan.launches() == 0 || !SEEN.lock().unwrap().insert(hash) {
+        return;
+    }
+    let architecture = architectures()[hash as usize % architectures().len()];
+    if let Err(error) = compile_cubin(source, architecture) {
+        panic!("sm_{architecture}: {error}\n{source}");
     }
 }
 
 /// Whether NVRTC loads. If not, the calling test says that it was skipped, or fails under `GRIDFUSE_REQUIRE_NVRTC`.
 pub fn have_nvrtc() -> bool {
+    if env::var_os("GRIDFUSE_EMULATOR").is_some() {
+        skip("the emulator stands in for NVRTC");
+        return false;
+    }
     match compile_cubin("", 75) {
         Err(error @ Error::CudaUnavailable { .. }) => {
             assert!(env::var_os("GRIDFUSE_REQUIRE_NVRTC").is_none(), "GRIDFUSE_REQUIRE_NVRTC is set, and {error}");

@@ -14,7 +14,6 @@ use gridfuse::{Arena, Result};
 
 use crate::Tester;
 use crate::model::{Action, Case, Id, Kind, Num, Op, Reduction, Type};
-use crate::tester::compiling_at_most;
 pub use check::{check, check_laws};
 use sinks::{Gathered, Task, Tasks};
 pub use spatial::can_be_source;
@@ -38,11 +37,6 @@ pub const SEARCHED: &[Type] = &[Kind::U8.times(1), Kind::F32.times(1)];
 /// For each sink, the numbers of its result and then the parents of its destinations. There is an `eval` around
 /// each node that has a size and that `staged` picks.
 fn run(dev: &Tester, case: &Case, staged: &dyn Fn(Id) -> bool) -> Result<Vec<Vec<Num>>> {
-    // Cases come in hundreds, and share their helpers, which is where architectures differ.
-    compiling_at_most(1, || run_stages(dev, case, staged))
-}
-
-fn run_stages(dev: &Tester, case: &Case, staged: &dyn Fn(Id) -> bool) -> Result<Vec<Vec<Num>>> {
     let upload =
         |sink: &crate::model::Sink| sink.destinations().iter().map(|dst| AnyMat::upload(dev, &dst.parent)).collect();
     let mut destinations = case.sinks.iter().map(upload).collect::<Result<Vec<Vec<_>>>>()?;
