@@ -11,6 +11,8 @@ use super::unavailable;
 use crate::Result;
 
 const OLDEST_VERSION: (u32, u32) = (12, 0);
+/// From this release NVRTC can leave out the declarations of textures and of the runtime, which saves parsing them.
+const FIRST_WITH_MINIMAL: (u32, u32) = (12, 4);
 /// From this release NVRTC has a disk cache of its own, which would double ours.
 const FIRST_WITH_CACHE: (u32, u32) = (12, 9);
 /// CUDA 13 dropped the GPUs before this one.
@@ -60,6 +62,9 @@ impl Compiler {
         options.extend(
             ["--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true"].map(Into::into),
         );
+        if nvrtc.version >= FIRST_WITH_MINIMAL {
+            options.push("--minimal".into());
+        }
         if nvrtc.version >= FIRST_WITH_CACHE {
             options.push("--no-cache".into());
         }
