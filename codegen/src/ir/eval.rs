@@ -40,7 +40,7 @@ pub trait Visitor {
 }
 
 /// Applies a primitive to the bits of one operand, or two.
-pub(super) struct Once(pub u64, pub u64);
+pub struct Once(pub u64, pub u64);
 
 impl Visitor for Once {
     type Output = u64;

@@ -1,4 +1,4 @@
-//! The platform layer under a hand-written kernel, on a GPU or under the emulator.
+//! The platform layer under one fixed kernel, on a GPU or under the emulator.
 
 use std::{io::Write, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! The emulator itself, under small hand-written kernels: it gives a GPU's answers, and catches what a GPU lets pass.
+//! The emulator itself, under small fixed kernels: it gives a GPU's answers, and catches what a GPU lets pass.
 
 use std::ffi::c_char;
 use std::ptr;

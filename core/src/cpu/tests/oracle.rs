@@ -1,25 +1,11 @@
 //! The IR's meaning, one pixel at a time.
 
-use gridfuse_codegen::ir::eval::{self, Lane, Visitor};
+use gridfuse_codegen::ir::eval::{self, Once};
 use gridfuse_codegen::ir::{Edge, Graph, Node, Value, View};
 use rustc_hash::FxHashMap;
 
 use crate::cpu::loops::moves;
 use crate::cpu::raster::Raster;
-
-struct Once(u64, u64);
-
-impl Visitor for Once {
-    type Output = u64;
-
-    fn unary<A: Lane, R: Lane>(self, f: impl Fn(A) -> R) -> u64 {
-        f(A::from_word(self.0)).to_word()
-    }
-
-    fn binary<A: Lane, R: Lane>(self, f: impl Fn(A, A) -> R) -> u64 {
-        f(A::from_word(self.0), A::from_word(self.1)).to_word()
-    }
-}
 
 pub struct Oracle<'a> {
     graph: &'a Graph,

@@ -54,7 +54,7 @@ pub fn measure<T: Element>(norm: Norm, a: &[T], b: &[T]) -> f64 {
         Norm::L2Squared => sizes.map(|size| size * size).sum(),
         Norm::LInf => sizes.fold(0.0, |most: f64, size| if size > most || size.is_nan() { size } else { most }),
         Norm::Hamming => bytes(a).iter().zip(bytes(b)).map(|(a, b)| f64::from((a ^ b).count_ones())).sum(),
-        _ => unimplemented!("{norm:?}"),
+        _ => panic!("the reference does not know {norm:?}"),
     }
 }
 
