@@ -10,11 +10,13 @@ use gridfuse::{Device, Size};
 
 const REPLAYS: usize = 7;
 
-/// The calls in a sweep: 8 on the large image and 64 at 4K, as the peers make. The CPU makes fewer.
+/// The calls in a sweep: 8 on the large image and 64 at 4K, as the peers make. The CPU makes just enough
+/// for images of bytes to rotate through 256 MB.
 pub fn calls(dev: &Device, size: Size) -> usize {
     let [on_gpu, on_cpu] = match size.rows * size.cols {
-        ..0x100_0000 => [64, 16],
-        0x100_0000..0x400_0000 => [16, 4],
+        ..0x100_0000 => [64, 33],
+        0x100_0000..0x400_0000 => [16, 9],
+        0x400_0000..0x800_0000 => [8, 4],
         _ => [8, 1],
     };
     if dev.is_gpu() { on_gpu } else { on_cpu }

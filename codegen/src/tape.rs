@@ -139,6 +139,7 @@ pub struct Tape {
 
 impl Tape {
     /// Empties it and keeps its memory.
+    #[inline]
     pub fn clear(&mut self) {
         self.entries.clear();
         self.sinks.clear();
@@ -152,6 +153,7 @@ impl Tape {
     }
 
     /// The pixels of an image.
+    #[inline]
     pub fn view(&mut self, view: View) -> Ref {
         self.push(Entry::View(view))
     }
@@ -169,11 +171,13 @@ impl Tape {
     }
 
     /// The result of an operation.
+    #[inline]
     pub fn apply(&mut self, applied: Applied<Bundle>) -> Ref {
         self.push(Entry::Apply(applied))
     }
 
     /// Adds a sink.
+    #[inline]
     pub fn sink(&mut self, sink: SinkEntry) {
         self.sinks.push(sink);
     }
@@ -193,6 +197,7 @@ impl Tape {
         (applied.lower.0)(graph, Call { operands, words: self.words(applied.words) })
     }
 
+    #[inline]
     fn push(&mut self, entry: Entry) -> Ref {
         self.entries.push(entry);
         Ref(self.entries.len() as u32 - 1)

@@ -176,6 +176,7 @@ impl Error {
     }
 
     /// Refuses a count above `limit`.
+    #[inline]
     pub(crate) fn check_limit(operation: &'static str, what: &'static str, found: usize, limit: usize) -> Result<()> {
         if found > limit {
             return Err(Error::LimitExceeded { operation, what, found: found as u128, limit: limit as u128 });

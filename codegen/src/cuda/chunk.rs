@@ -138,7 +138,9 @@ impl Emitter<'_> {
 
     fn step(&mut self, number: usize, fold: &Fold, method: Method) {
         let (burst, step) = match method {
-            Method::TileFold => (format!("bursts{number}[x]"), format!("(row - tile_row{number}.first)")),
+            Method::TileFold | Method::WholeTiles => {
+                (format!("bursts{number}[x]"), format!("(row - tile_row{number}.first)"))
+            }
             Method::Columns { .. } => (format!("bursts{number}[x]"), "(row - top)".to_owned()),
             _ => (format!("burst{number}"), "(u32)x".to_owned()),
         };
@@ -189,11 +191,31 @@ impl Emitter<'_> {
     pub(super) fn store(&mut self, view: View, row: &str, pixels: &str, site: Site, staging: Option<u32>) {
         let (to, unit) = (self.address(view, row, "col"), view.ty.bytes());
         let (_, alignment) = self.schedule.operand(view, self.schedule.lanes);
+        let (lanes, bytes) = (self.schedule.lanes, view.pixel_bytes() as u32);
+        let joins = self.schedule.has_whole_warps() && alignment < 8 && (lanes * bytes).is_multiple_of(8);
+        let live = if site == Site::Ragged { "live".to_owned() } else { lanes.to_string() };
+        let is_full_warp = format!("col + (32 - threadIdx.x % 32) * {lanes} <= cols");
         match (site, staging) {
             (Site::Single, _) => say!(self, "store<{unit}>({to}, {pixels});"),
+            _ if joins => {
+                self.helpers.insert(Helper::Joined);
+                say!(
+                    self,
+                    "if ({is_full_warp}) store_joined({to}, {pixels});
+                    else store_some<{unit}>({to}, {pixels}, {live} * {bytes});"
+                );
+            }
+            (_, Some(staging)) if self.schedule.has_whole_warps() => {
+                self.helpers.extend([Helper::Exchange, Helper::Ragged]);
+                say!(
+                    self,
+                    "if ({is_full_warp}) store_across_warp({to}, {pixels}, shared_memory() + {staging});
+                    else store_ragged<{alignment}, {unit}>({to}, {pixels}, {live} * {bytes});"
+                );
+            }
             (Site::Ragged, _) => {
                 self.helpers.insert(Helper::Ragged);
-                say!(self, "store_ragged<{alignment}, {unit}>({to}, {pixels}, live * {});", view.pixel_bytes());
+                say!(self, "store_ragged<{alignment}, {unit}>({to}, {pixels}, live * {bytes});");
             }
             (Site::Whole, Some(staging)) => {
                 self.helpers.insert(Helper::Exchange);

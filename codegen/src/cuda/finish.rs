@@ -1,17 +1,17 @@
 //! The state of the reductions before the walk, and how they finish after it, in the same launch.
 
 use super::Emitter;
-use super::code::{commas, say};
+use super::code::say;
 use super::helpers::Helper;
 use crate::ir::{BURST, Grouping, Sink};
-use crate::plan::{Method, counters};
+use crate::plan::{Method, Walk, counters};
 
 impl Emitter<'_> {
     /// The folds whose bursts run on from chunk to chunk.
-    fn running_folds(&self) -> Vec<usize> {
+    pub(super) fn running_folds(&self) -> Vec<usize> {
         let runs = |(number, sink, method): (usize, &Sink, Method)| match (sink, method) {
-            (Sink::Reduce { fold, .. }, Method::Total { .. } | Method::RowFold) if !fold.is_positional(self.graph) => {
-                Some(number)
+            (Sink::Reduce { fold, .. }, Method::Total { .. } | Method::RowFold) => {
+                (!fold.is_positional(self.graph) && self.row_gathers(number).is_none()).then_some(number)
             }
             _ => None,
         };
@@ -20,6 +20,9 @@ impl Emitter<'_> {
 
     pub(super) fn begin_sinks(&mut self) {
         let mut has_tables = false;
+        if self.schedule.persistent {
+            say!(self, "[[maybe_unused]] u8* const staging = shared_memory() + {};", self.schedule.staging + 16);
+        }
         for (number, sink, method) in self.sinks() {
             if sink.grouping() != Grouping::Whole {
                 self.helpers.extend([Helper::Fold, Helper::Cells]);
@@ -31,8 +34,9 @@ impl Emitter<'_> {
                         "auto burst{number} = Fold{number}::fresh();\nauto state{number} = Fold{number}::identity();"
                     );
                 }
-                (Sink::Histogram { histogram, .. }, Method::BlockTable { table, copies }) => {
+                (Sink::Histogram { histogram, .. }, Method::BlockTable { table, copies, .. }) => {
                     say!(self, "u32* table{number} = (u32*)(shared_memory() + {table});");
+                    say!(self, "const u32 copy{number} = opaque(threadIdx.x % {copies} * 4);");
                     say!(self, "clear_table(table{number}, {});", counters(histogram.keys) * copies);
                     has_tables = true;
                 }
@@ -69,116 +73,65 @@ impl Emitter<'_> {
     }
 
     pub(super) fn finish_sinks(&mut self) {
-        let uses = |wanted: fn(Method) -> bool| self.schedule.methods.iter().any(|&method| wanted(method));
-        let by_last_block = uses(|method| matches!(method, Method::Total { .. } | Method::BlockTable { .. }));
-        let by_all = uses(|method| {
-            matches!(method, Method::TileFold | Method::GlobalTable | Method::WarpTable { .. } | Method::Find)
-        });
-        let has_rows = uses(|method| method == Method::RowFold);
-        if by_last_block || by_all || has_rows {
-            say!(self, "\nu8* staging = shared_memory() + {};", self.schedule.staging + 16);
+        let is_shared = |method| matches!(method, Method::Total { .. } | Method::BlockTable { .. });
+        if self.sinks().any(|(_, sink, method)| sink.grouping() == Grouping::Whole && is_shared(method)) {
+            say!(self, "\nconst Crowd crowd{{0, blockIdx.x, gridDim.x}};\nconstexpr u32 cell_row = 0, cell_col = 0;");
+            self.settle(true);
         }
-        if by_last_block {
-            self.leave_partials();
-            say!(self, "if (is_last_block(p.meeting, gridDim.x, (u32*)(staging - 16))) {{");
-            self.finish_in_last_block();
-            say!(self, "}}");
-        }
-        if by_all || has_rows {
-            say!(self, "{}grid_barrier(p.meeting);", if by_all { "" } else { "if (p.across > 1) " });
-            self.finish_in_all_blocks();
-        }
-    }
-
-    fn leave_partials(&mut self) {
-        for (number, sink, method) in self.sinks() {
-            if let (Sink::Histogram { histogram, .. }, Method::BlockTable { copies, .. }) = (sink, method) {
-                say!(
-                    self,
-                    "__syncthreads();
-                    drain_table<{copies}>(table{number}, {}, [&](u32 key, u64 count) {{ add_count{number}(a, 0, key, count); }});",
-                    histogram.keys
-                );
-            }
-        }
-        let running = self.running_folds();
-        for (batch, members) in self.batches().iter().enumerate() {
-            members.iter().filter(|number| running.contains(number)).for_each(|&number| self.close_burst(number, "0"));
-            if batch > 0 {
-                say!(self, "__syncthreads();");
-            }
-            let states = commas(members.iter().map(|number| format!("state{number}")));
-            say!(self, "const auto partial{batch} = fold_block<Totals{batch}>({{{states}}}, staging);");
-            say!(
-                self,
-                "if (threadIdx.x == 0) ((Totals{batch}::State*)a.partials{})[blockIdx.x] = partial{batch};",
-                members[0]
-            );
-        }
-    }
-
-    fn finish_in_last_block(&mut self) {
-        for (number, sink, method) in self.sinks() {
-            if matches!(method, Method::BlockTable { .. }) {
-                // From the far end of the block, while the near end folds the partials.
-                self.finish_counts(number, sink, "blockDim.x - 1 - threadIdx.x, blockDim.x");
-            }
-        }
-        for (batch, members) in self.batches().iter().enumerate() {
-            if batch > 0 {
-                say!(self, "__syncthreads();");
-            }
-            say!(self, "const auto total{batch} = fold_partials<Totals{batch}>(a.partials{}, staging);", members[0]);
-            for number in members {
-                say!(self, "if (threadIdx.x == 0) Fold{number}::finish(a, total{batch}.of{number}, 0, 0);");
-            }
-        }
-    }
-
-    fn finish_in_all_blocks(&mut self) {
-        for (number, sink, method) in self.sinks() {
-            match (sink, sink.grouping(), method) {
-                (_, _, Method::Columns { .. }) => {}
-                (Sink::Reduce { .. }, Grouping::Rows(slot) | Grouping::Tiles(slot), _) => {
-                    let (condition, width) = match method {
-                        Method::RowFold => ("if (p.across > 1) ", "p.width".to_owned()),
-                        _ => ("", self.schedule.lanes.to_string()),
-                    };
+        for (number, _, method) in self.sinks() {
+            match method {
+                Method::RowFold => {
+                    self.helpers.insert(Helper::Rows);
                     say!(
                         self,
-                        "{condition}fold_cells<Fold{number}>(a.pieces{number}, {}, rows, cols, p.band, {width}, staging, \
-                         [&](const Fold{number}::State& state, u32 row, u32 col) {{\nFold{number}::finish(a, state, row, col);\n}});",
-                        self.arguments.tiling(slot)
+                        "{}fold_rows<Fold{number}>(a.rows{number}, rows, p.across, staging, \
+                         [&](const Fold{number}::State& state, u32 row) {{\nFold{number}::finish(a, state, row, 0);\n}});",
+                        if matches!(self.schedule.walk, Walk::Along) { "if (p.across > 1) " } else { "" }
                     );
                 }
-                (_, _, Method::GlobalTable | Method::WarpTable { .. }) => {
-                    self.finish_counts(number, sink, "blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x");
-                }
-                (Sink::Find { limit, .. }, ..) => say!(
-                    self,
-                    "list_marks(a.marks{number}, p.rows * p.cols, a.partials{number}, a.results{number}, {}, p.meeting, staging);",
-                    self.arguments.word(*limit)
-                ),
+                Method::Find => say!(self, "if (threadIdx.x == 0) a.of_blocks{number}[blockIdx.x] = 0;"),
                 _ => {}
             }
         }
+        if self.schedule.methods.iter().any(|method| method.needs_barrier()) {
+            say!(self, "grid_barrier(p.meeting);");
+            self.finish_after_barrier();
+        }
     }
 
-    /// `threads` are the thread's number among those that share the work, and their count.
-    fn finish_counts(&mut self, number: usize, sink: &Sink, threads: &str) {
-        let Sink::Histogram { histogram, grouping, .. } = sink else { unreachable!("only a histogram has counts") };
-        let cells = match *grouping {
-            Grouping::Whole => "1".to_owned(),
-            Grouping::Rows(slot) | Grouping::Tiles(slot) => {
-                format!("{0}.grid_rows * {0}.grid_cols", self.arguments.tiling(slot))
+    fn finish_after_barrier(&mut self) {
+        for (number, sink, method) in self.sinks().filter(|(.., method)| method.needs_barrier()) {
+            match sink {
+                Sink::Histogram { histogram, grouping, .. } => {
+                    let cells = match *grouping {
+                        Grouping::Whole => "1".to_owned(),
+                        Grouping::Rows(slot) | Grouping::Tiles(slot) => {
+                            format!("{0}.grid_rows * {0}.grid_cols", self.arguments.tiling(slot))
+                        }
+                    };
+                    say!(
+                        self,
+                        "finish_counts(a.counts{number}, {cells}, {}, blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x, \
+                         [&](u64 count, u32 cell, u32 bin) {{
+                            finish_count{number}(a, count, cell, bin);
+                        }});",
+                        self.arguments.word(histogram.bins)
+                    );
+                }
+                Sink::Find { limit, .. } => say!(
+                    self,
+                    "list_marks((uint4*)a.marks{number}, p.rows * p.cols, a.of_blocks{number}, a.results{number}, {}, staging);",
+                    self.arguments.word(*limit)
+                ),
+                Sink::Reduce { grouping: Grouping::Tiles(slot), .. } => say!(
+                    self,
+                    "fold_cells<Fold{number}>(a.pieces{number}, {}, rows, cols, p.band, {}, staging, \
+                     [&](const Fold{number}::State& state, u32 row, u32 col) {{\nFold{number}::finish(a, state, row, col);\n}});",
+                    self.arguments.tiling(*slot),
+                    self.schedule.lanes
+                ),
+                _ => unreachable!("{method:?} needs no barrier"),
             }
-        };
-        say!(
-            self,
-            "finish_counts(a.counts{number}, {cells}, {}, {threads}, [&](u64 count, u32 cell, u32 bin) {{
-                finish_count{number}(a, count, cell, bin);
-            }});",
-            self.arguments.word(histogram.bins)
-        );
+        }
     }
 }

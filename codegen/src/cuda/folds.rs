@@ -4,6 +4,7 @@ use super::Emitter;
 use super::code::{commas, say};
 use super::helpers::Helper;
 use super::spelling::{from_bits, literal, register, storage, to_bits};
+use super::warp::gather_states;
 use crate::ir::{Fold, Grouping, Histogram, Node, Sink, Target, Type, Value};
 use crate::plan::Method;
 
@@ -27,7 +28,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// The whole-image folds that cross the block together.
+    /// The folds that cross the block together.
     pub(super) fn batches(&self) -> Vec<Vec<usize>> {
         let mut batches: Vec<Vec<usize>> = Vec::new();
         for (number, _, method) in self.sinks() {
@@ -40,7 +41,7 @@ impl Emitter<'_> {
     }
 
     fn define_fold(&mut self, number: usize, fold: &Fold, grouping: Grouping, target: &Target) {
-        self.helpers.insert(Helper::Fold);
+        self.helpers.extend([Helper::Fold, Helper::Mail]);
         say!(self, "struct Fold{number} {{");
         self.define_states(fold);
         let swapped =
@@ -50,6 +51,11 @@ impl Emitter<'_> {
             "static HELPER State exchange(const State& state, u32 team, u32 bit) {{\nreturn {{{}}};\n}}",
             commas(swapped)
         );
+        say!(self, "static HELPER State across_warp(State state) {{");
+        match gather_states(self.graph, fold, "state") {
+            Some(statements) => say!(self, "{statements}\nreturn state;\n}}"),
+            None => say!(self, "return fold_team<Fold{number}>(state, 32);\n}}"),
+        }
 
         say!(self, "static HELPER void finish(const Arguments& a, const State& state, u32 row, u32 col) {{");
         let cell = match grouping {
@@ -126,9 +132,16 @@ impl Emitter<'_> {
             }
         };
         say!(self, "{destination}");
-        for (index, name) in self.compute(finished).iter().enumerate() {
-            let ty = self.graph.ty(finished[index]);
-            say!(self, "out[{index}] = ({}){};", ty.unsigned(), to_bits(ty, name));
+        for (index, &value) in finished.iter().enumerate() {
+            // A pixel that may only stay as it was need not be read, at the very end of the kernel.
+            let (condition, value) = match (self.graph.node(value), target) {
+                (Node::Select(exists, new, old), Target::Device { previous, .. }) if old == previous[index] => {
+                    (format!("if ({}) ", self.compute(&[exists])[0]), new)
+                }
+                _ => (String::new(), value),
+            };
+            let ty = self.graph.ty(value);
+            say!(self, "{condition}out[{index}] = ({}){};", ty.unsigned(), to_bits(ty, &self.compute(&[value])[0]));
         }
     }
 
@@ -143,28 +156,37 @@ impl Emitter<'_> {
                 static HELPER State combine(const State& left, const State& right) {{
                     return {{{}}};
                 }}
-                static HELPER State exchange(const State& state, u32 team, u32 bit) {{
+                static HELPER State across_warp(const State& state) {{
                     return {{{}}};
                 }}
             }};\n",
             each(&|n| format!("Fold{n}::identity()")),
             each(&|n| format!("Fold{n}::combine(left.of{n}, right.of{n})")),
-            each(&|n| format!("Fold{n}::exchange(state.of{n}, team, bit)")),
+            each(&|n| format!("Fold{n}::across_warp(state.of{n})")),
         );
     }
 
     fn define_histogram(&mut self, number: usize, histogram: &Histogram, target: &Target, method: Method) {
         self.helpers.insert(Helper::Histogram);
         let bins = self.arguments.word(histogram.bins);
-        // Where each pixel may call it, one copy of a search for the bin is enough.
-        let is_long = histogram.bin != histogram.key_var && !matches!(method, Method::BlockTable { .. });
-        let qualifiers = if is_long { "__device__ __noinline__" } else { "HELPER" };
-        say!(self, "{qualifiers} void add_count{number}(const Arguments& a, u64 cell, u32 key, u64 count) {{");
-        self.scoped(|emitter| {
-            emitter.bind(histogram.key_var, "key".into());
-            let names = emitter.compute(&[histogram.kept, histogram.bin]);
-            say!(emitter, "if ({}) atomicAdd(a.counts{number} + cell * {bins} + {}, count);\n}}\n", names[0], names[1]);
-        });
+        if let Method::BlockTable { tallied: true, .. } = method {
+            say!(self, "HELPER bool is_kept{number}(const Arguments& a, u32 key) {{");
+            self.scoped(|emitter| {
+                emitter.bind(histogram.key_var, "key".into());
+                say!(emitter, "return {};\n}}\n", emitter.compute(&[histogram.kept])[0]);
+            });
+        } else {
+            // Where each pixel may call it, one copy of a search for the bin is enough.
+            let is_long = histogram.bin != histogram.key_var && !matches!(method, Method::BlockTable { .. });
+            let qualifiers = if is_long { "__device__ __noinline__" } else { "HELPER" };
+            say!(self, "{qualifiers} void add_count{number}(const Arguments& a, u64 cell, u32 key, u64 count) {{");
+            self.scoped(|emitter| {
+                emitter.bind(histogram.key_var, "key".into());
+                let names = emitter.compute(&[histogram.kept, histogram.bin]);
+                let (kept, bin) = (&names[0], &names[1]);
+                say!(emitter, "if ({kept}) atomicAdd(a.counts{number} + cell * {bins} + {bin}, count);\n}}\n");
+            });
+        }
         say!(self, "HELPER void finish_count{number}(const Arguments& a, u64 count, u32 row, u32 col) {{");
         self.scoped(|emitter| {
             emitter.bind(histogram.count_var, "count".into());

@@ -5,8 +5,9 @@
 
 use super::Emitter;
 use super::code::say;
-use crate::ir::{Grouping, Sink};
-use crate::plan::{Method, counters};
+use super::warp::gather_bursts;
+use crate::ir::{BURST, Grouping, Sink};
+use crate::plan::{Method, Walk, counters};
 
 impl Emitter<'_> {
     /// Before the first row. Where there are tiles, the thread's `col` does not change in the panel.
@@ -36,6 +37,7 @@ impl Emitter<'_> {
         match grouping {
             Grouping::Whole => ("0".into(), "0".into()),
             Grouping::Rows(_) => ("row".into(), "0".into()),
+            Grouping::Tiles(_) if matches!(self.schedule.walk, Walk::Cells) => ("crowd.cell".into(), "0".into()),
             Grouping::Tiles(slot) => {
                 let first =
                     format!("tile_row{number}.index * {}.grid_cols + first_tile{number}", self.arguments.tiling(slot));
@@ -48,7 +50,7 @@ impl Emitter<'_> {
     pub(super) fn count(&mut self, number: usize, keys: u32, grouping: Grouping, method: Method, key: &str) {
         let (first, own) = self.cells(number, grouping, "x");
         match method {
-            Method::BlockTable { copies, .. } => say!(self, "count_key<{copies}>(table{number}, {key});"),
+            Method::BlockTable { copies, .. } => say!(self, "count_key<{copies}>(table{number}, copy{number}, {key});"),
             Method::WarpTable { .. } => say!(
                 self,
                 "keys{number}[x] = {key};
@@ -78,10 +80,27 @@ impl Emitter<'_> {
     pub(super) fn close_row(&mut self) {
         for (number, sink, method) in self.sinks() {
             match sink.grouping() {
-                Grouping::Rows(_) if method == Method::RowFold => self.leave_row(number),
+                Grouping::Rows(_) if method == Method::RowFold => self.fold_row(number),
                 Grouping::Rows(_) => self.drain_warp_table(number, sink, method),
                 _ => {}
             }
+        }
+    }
+
+    /// The folds of rows that a warp leaves a batch at a time, lane `u` having held the burst of row `base + u`.
+    fn held_rows(&self) -> Vec<usize> {
+        let walks_down = matches!(self.schedule.walk, Walk::Down | Walk::Columns);
+        (0..self.pass.sinks.len()).filter(|&number| walks_down && self.row_gathers(number).is_some()).collect()
+    }
+
+    pub(super) fn open_batch(&mut self) {
+        self.held_rows().into_iter().for_each(|number| say!(self, "auto held{number} = Fold{number}::fresh();"));
+    }
+
+    pub(super) fn close_batch(&mut self, stop: &str) {
+        for number in self.held_rows() {
+            say!(self, "if (const u32 row = base + member; member < {} && row < {stop}) {{", self.schedule.unroll);
+            say!(self, "{}\n}}", post_row(number, &format!("Fold{number}::promote(held{number}, 0, 1)")));
         }
     }
 
@@ -104,6 +123,15 @@ impl Emitter<'_> {
                      {tiling}.cols, tile_row{number}.first, col, live, cols);"
                 );
             }
+            if method == Method::WholeTiles {
+                let lanes = self.schedule.lanes;
+                say!(
+                    self,
+                    "const u32 crew = (u32){tiling}.cols / {lanes};
+                    const auto state = fold_tile<Fold{number}>(bursts{number}, crew, tile_row{number}.first * p.cols + col, cols);
+                    if (live && !(member & (crew - 1))) Fold{number}::finish(a, state, tile_row{number}.index, col >> (__ffs({tiling}.cols) - 1));"
+                );
+            }
             self.drain_warp_table(number, sink, method);
             say!(self, "tile_row{number}.advance({tiling}.rows);\n}}");
         }
@@ -111,31 +139,51 @@ impl Emitter<'_> {
 
     /// After the band, with the whole block present.
     pub(super) fn close_columns(&mut self) {
+        say!(self, "admit_next_kernel();");
         for (number, _, method) in self.sinks() {
             let Method::Columns { staging } = method else { continue };
             say!(
                 self,
                 "leave_columns<Fold{number}>(bursts{number}, a.columns{number}, item.row, panel, top * p.cols + col, cols, \
-                 shared_memory() + {staging}, (u32*)(shared_memory() + {}), [&](const Fold{number}::State& state, u32 col) {{
+                 shared_memory() + {staging}, [&](const Fold{number}::State& state, u32 col) {{
                     Fold{number}::finish(a, state, 0, col);
-                }});",
-                self.schedule.staging
+                }});"
             );
         }
     }
 
-    fn leave_row(&mut self, number: usize) {
+    /// The statements by which a warp makes one burst of its part of a row, where that is a chunk for each lane.
+    pub(super) fn row_gathers(&self, number: usize) -> Option<String> {
+        let schedule = self.schedule;
+        let Sink::Reduce { fold, grouping: Grouping::Rows(_), .. } = &self.pass.sinks[number] else { return None };
+        let fits = !matches!(schedule.walk, Walk::Along) && schedule.has_whole_warps() && 32 * schedule.lanes <= BURST;
+        fits.then(|| gather_bursts(self.graph, fold, &format!("burst{number}")))?
+    }
+
+    fn fold_row(&mut self, number: usize) {
+        let (burst, state, fold) = (format!("burst{number}"), format!("state{number}"), format!("Fold{number}"));
+        if let Some(gathers) = self.row_gathers(number) {
+            say!(self, "{gathers}");
+            match self.held_rows().contains(&number) {
+                true => say!(self, "if (member == u) held{number} = {burst};"),
+                false => {
+                    say!(self, "if (member == 0) {}", post_row(number, &format!("{fold}::promote({burst}, 0, 1)")))
+                }
+            }
+            return say!(self, "{burst} = {fold}::fresh();");
+        }
         self.close_burst(number, "0");
-        say!(
-            self,
-            "state{number} = fold_team<Fold{number}>(state{number}, {});
-            if (member == 0) {{
-                if (p.across == 1) Fold{number}::finish(a, state{number}, row, 0);
-                else ((Fold{number}::State*)a.pieces{number}.states)[((u64)band + row) * a.pieces{number}.pitch + panel] = state{number};
-            }}
-            state{number} = Fold{number}::identity();",
-            if self.schedule.layout.wide { "32" } else { "p.team" }
-        );
+        match self.schedule.has_whole_warps() {
+            true => say!(self, "{state} = {fold}::across_warp({state});"),
+            false => say!(self, "{state} = fold_team<{fold}>({state}, p.team);"),
+        }
+        if matches!(self.schedule.walk, Walk::Along) {
+            say!(self, "if (member == 0 && p.across == 1) {fold}::finish(a, {state}, row, 0);");
+            say!(self, "else if (member == 0) {}", post_row(number, &state));
+        } else {
+            say!(self, "if (member == 0) {}", post_row(number, &state));
+        }
+        say!(self, "{state} = {fold}::identity();");
     }
 
     fn drain_warp_table(&mut self, number: usize, sink: &Sink, method: Method) {
@@ -150,4 +198,9 @@ impl Emitter<'_> {
             counters(histogram.keys)
         );
     }
+}
+
+/// The statement that leaves the panel's piece of `row`.
+fn post_row(number: usize, state: &str) -> String {
+    format!("post_row(a.rows{number}, row, panel, p.across, {state});")
 }

@@ -6,6 +6,7 @@ use super::helpers::Helper;
 use super::spelling::{carrier, to_bits};
 use super::values::chunk_name;
 use crate::ir::Sink;
+use crate::plan::Method;
 
 impl Emitter<'_> {
     pub(super) fn integral(&mut self) {
@@ -54,7 +55,8 @@ impl Emitter<'_> {
             lanes * channels,
             to_bits(ty, &format!("pixels[i / {channels}].channel[i % {channels}]")),
         );
-        self.store(*view, "row", &format!("pack<{}>(out)", view.ty.bytes()), self.panel_site(), None);
+        let Method::Integral { staging } = self.schedule.methods[0] else { unreachable!("so is its method") };
+        self.store(*view, "row", &format!("pack<{}>(out)", view.ty.bytes()), self.panel_site(), staging);
         say!(self, "}};\nintegrate<S, {lanes}, {unroll}>(rows, cols, a.sums0, p.meeting, fetch, compute, write);");
     }
 }

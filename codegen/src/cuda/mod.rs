@@ -1,14 +1,17 @@
 //! CUDA text for a pass and its schedule.
 //!
-//! A kernel is a walk (`walks`, `panels`, `tiles`, `integral`) that hands chunks of pixels to the sinks (`chunk`, `groups`),
-//! and then finishes their reductions (`finish`). `values` spells the IR. What does not vary from kernel to kernel
-//! is in `device/*.cuh`.
+//! A kernel is a walk (`walks`, `cells`, `panels`, `tiles`, `integral`) that hands chunks of pixels to the sinks
+//! (`chunk`, `groups`), and then finishes their reductions (`crowd`, `finish`). `values` spells the IR. What does not
+//! vary from kernel to kernel is in `device/*.cuh`.
 
+mod cells;
 mod chunk;
 mod code;
+mod crowd;
 mod dot;
 mod finish;
 mod folds;
+mod gathers;
 mod groups;
 mod guarded;
 mod helpers;
@@ -20,6 +23,7 @@ mod spelling;
 mod tiles;
 mod values;
 mod walks;
+mod warp;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -125,19 +129,6 @@ impl<'a> Emitter<'a> {
             .map(|(number, (sink, &method))| (number, sink, method))
     }
 
-    fn share_tables(&mut self) {
-        for &(table, offset) in &self.schedule.tables {
-            let (words, len) = (self.arguments.table(table), table.len);
-            say!(
-                self,
-                "for (u32 i = threadIdx.x; i < {len}; i += blockDim.x) ((u64*)(shared_memory() + {offset}))[i] = {words}[i];"
-            );
-        }
-        if !self.schedule.tables.is_empty() {
-            say!(self, "__syncthreads();");
-        }
-    }
-
     fn body(&mut self) {
         say!(self, "HELPER void run(const Params& p, const Arguments& a) {{");
         say!(self, "const u32 rows = p.rows, cols = p.cols;");
@@ -145,9 +136,11 @@ impl<'a> Emitter<'a> {
         self.begin_sinks();
         say!(self, "await_earlier_kernel();\n");
         self.share_tables();
+        self.name_short_arguments();
         match &self.schedule.walk {
             Walk::Flat => self.flat_walk(),
             Walk::Rows => self.rows_walk(),
+            Walk::Cells => self.cell_walk(),
             Walk::Along | Walk::Down | Walk::Columns => self.scoped(Self::panel_walk),
             Walk::Tiles(tiles) => self.tile_walk(tiles),
             Walk::Integral => self.integral(),

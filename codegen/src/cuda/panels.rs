@@ -27,7 +27,7 @@ impl Emitter<'_> {
                 self,
                 "for (Cursor item(blockIdx.x, gridDim.x, p.across); item.row * p.band * {warps} < rows; item.advance()) {{"
             );
-            say!(self, "const u32 band = item.row * {warps} + __shfl_sync(WHOLE_WARP, threadIdx.x / 32, 0);");
+            say!(self, "const u32 band = item.row * {warps} + warp_in_block();");
         } else {
             say!(
                 self,
@@ -97,11 +97,14 @@ impl Emitter<'_> {
     fn down_rows(&mut self, start: &str, stop: &str) {
         say!(self, "for (u32 base = {start}; base < {stop}; base += {}) {{", self.schedule.unroll);
         let place = format!("const u32 near_row = lesser(base + u, {stop} - 1), near_col = lesser(col, last_chunk);");
+        self.open_batch();
         self.fetch_unrolled(&place, Self::issue_in_panel);
         say!(self, "const u32 row = base + u;\nif (u > 0 && row >= {stop}) continue;");
         self.chunk_in_panel(Self::take_fetched);
         self.close_row();
-        say!(self, "}}\n}}");
+        say!(self, "}}");
+        self.close_batch(stop);
+        say!(self, "}}");
     }
 
     /// Gathers wait for memory one pixel after another, so a team first asks for what its whole run will read.

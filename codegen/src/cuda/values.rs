@@ -101,6 +101,16 @@ impl Emitter<'_> {
         roots.iter().map(|root| self.scope.names[root].clone()).collect()
     }
 
+    /// They are `opaque`, which costs compile time at each place where they are spelled.
+    pub(super) fn name_short_arguments(&mut self) {
+        let graph = self.graph;
+        let is_short = |&value: &Value| graph.ty(value).is_int() && graph.ty(value).bytes() < 4;
+        let cone = graph.cone(self.pass.pixel_values()).into_iter();
+        self.compute(
+            &cone.filter(|&value| matches!(graph.node(value), Node::Param(_))).filter(is_short).collect::<Vec<_>>(),
+        );
+    }
+
     fn define(&mut self, value: Value, dots: &Dots) {
         let (ty, name) = (register(self.graph.ty(value)), value.to_string());
         match self.graph.node(value) {
@@ -152,12 +162,9 @@ impl Emitter<'_> {
                 let entry = format!("{words}[lesser({}, {}u)]", names[&index], table.len - 1);
                 from_bits(ty, &format!("({}){entry}", storage(ty)))
             }
-            Node::Load { view, channel, row, col } => {
-                let (image, read_only) = (self.arguments.image(view), self.is_read_only(view));
-                let (row, col, bytes) = (&names[&row], &names[&col], view.pixel_bytes());
-                let pixel = format!("nearest_pixel({image}, {row}, {col}, {bytes})");
-                let address = plus(&pixel, i64::from(channel) * ty.bytes() as i64);
-                from_bits(ty, &format!("read<{}, {read_only}>({address})", storage(ty)))
+            Node::Load { row, col, .. } => {
+                let [row, col] = [row, col].map(|at| names[&at].clone());
+                from_bits(ty, &self.gather(value, &row, &col))
             }
             Node::Tap { field, channel, offset } => {
                 let array = &self.scope.windows[&(field, channel)];

@@ -6,7 +6,16 @@ use super::code::say;
 use super::values::chunk_name;
 use crate::ir::View;
 use crate::plan::Walk;
-use crate::plan::tuning::PREFETCH_BYTES;
+use crate::plan::tuning::{PREFETCH_BYTES, PREFETCH_WARPS};
+
+/// The names of a rectangle's bounds, and of the whole chunks in each of its rows.
+pub(super) struct Region<'a> {
+    pub top: &'a str,
+    pub bottom: &'a str,
+    pub left: &'a str,
+    pub width: &'a str,
+    pub across: &'a str,
+}
 
 impl Emitter<'_> {
     pub(super) fn loaded_views(&self) -> Vec<View> {
@@ -18,13 +27,9 @@ impl Emitter<'_> {
         let views = self.loaded_views();
         let pixel_bytes: u32 = views.iter().map(|view| view.pixel_bytes() as u32).sum();
         for view in views.into_iter().filter(|_| !matches!(self.schedule.walk, Walk::Match(_))) {
-            let bytes = view.pixel_bytes() as u32;
-            say!(
-                self,
-                "prefetch_top({}, {bytes}, {});",
-                self.arguments.image(view),
-                PREFETCH_BYTES / pixel_bytes * bytes
-            );
+            let (warps, bytes) = (PREFETCH_WARPS, view.pixel_bytes() as u32);
+            let piece = (PREFETCH_BYTES / warps * bytes).div_ceil(pixel_bytes).next_multiple_of(128);
+            say!(self, "prefetch_top({}, {bytes}, {warps}, {piece});", self.arguments.image(view));
         }
     }
 
@@ -101,22 +106,27 @@ impl Emitter<'_> {
     }
 
     pub(super) fn rows_walk(&mut self) {
-        let (lanes, unroll, guard) = (self.schedule.lanes, self.schedule.unroll, self.schedule.guard());
         self.name_thread();
+        self.walk_region(Region { top: "0", bottom: "rows", left: "0", width: "cols", across: "p.across" });
+    }
+
+    /// Shares a region among `threads`, of which this is `thread`.
+    pub(super) fn walk_region(&mut self, Region { top, bottom, left, width, across }: Region<'_>) {
+        let (lanes, unroll, guard) = (self.schedule.lanes, self.schedule.unroll, self.schedule.guard());
         say!(
             self,
-            "auto start_of = [&](u32 row) {{ return {guard} + ((u32)p.first + row * (u32)p.drift) % {lanes}; }};"
+            "auto start_of = [&](u32 row) {{ return {left} + {guard} + ((u32)p.first - {left} + row * (u32)p.drift) % {lanes}; }};"
         );
-        say!(self, "if (p.across) for (Cursor next(thread, threads, p.across); next.row < rows;) {{");
+        say!(self, "if ({across}) for (Cursor next(thread, threads, {across}); {top} + next.row < {bottom};) {{");
         say!(self, "u32 row_of[{unroll}], col_of[{unroll}];");
         let place = format!(
-            "const u32 row = lesser(next.row, rows - 1), col = start_of(row) + next.at * {lanes};
-            row_of[u] = next.row, col_of[u] = col, next.advance();"
+            "const u32 row = lesser({top} + next.row, {bottom} - 1), col = start_of(row) + next.at * {lanes};
+            row_of[u] = {top} + next.row, col_of[u] = col, next.advance();"
         );
         self.fetch_unrolled(&place, Self::issue_at);
         say!(
             self,
-            "const u32 row = row_of[u], col = col_of[u];\nif (u > 0 && row >= rows) continue;\nconst u64 index = row * p.cols + col;"
+            "const u32 row = row_of[u], col = col_of[u];\nif (u > 0 && row >= {bottom}) continue;\nconst u64 index = row * p.cols + col;"
         );
         self.take_fetched();
         self.chunk(Site::Whole);
@@ -125,9 +135,9 @@ impl Emitter<'_> {
         say!(
             self,
             "// The two ends of each row.
-            const u32 chunked = (u32)p.across * {lanes};
-            if (chunked < cols) for (Cursor next(threads - 1 - thread, threads, cols - chunked); next.row < rows; next.advance()) {{
-                const u32 row = next.row, col = next.at < start_of(row) ? next.at : next.at + chunked;
+            const u32 chunked = (u32){across} * {lanes};
+            if (chunked < {width}) for (Cursor next(threads - 1 - thread, threads, {width} - chunked); {top} + next.row < {bottom}; next.advance()) {{
+                const u32 row = {top} + next.row, col = {left} + next.at + ({left} + next.at < start_of(row) ? 0 : chunked);
                 const u64 index = row * p.cols + col;"
         );
         self.single_pixel();

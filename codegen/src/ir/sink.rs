@@ -1,6 +1,6 @@
 //! The kinds of sink that a back end implements.
 
-use super::{Bundle, Goal, Graph, Matching, Node, Shape, Slot, Value, View};
+use super::{Bundle, Conversion, Goal, Graph, Matching, Node, Range, Shape, Slot, Value, View};
 
 /// The most steps in one burst of a [`Fold`].
 pub const BURST: u32 = 1024;
@@ -86,6 +86,20 @@ pub struct Histogram {
     pub count_var: Value,
     /// The one value that the target receives for that bin: over `count_var` and the target's `previous`.
     pub finished: Value,
+}
+
+impl Histogram {
+    /// Whether each key's bin is the key itself.
+    pub(crate) fn keys_are_bins(&self, graph: &Graph) -> bool {
+        let (mut bin, keys) = (self.bin, Range { min: 0, max: i128::from(self.keys) - 1 });
+        while let Node::Convert(Conversion::As | Conversion::Saturate, inner) = graph.node(bin)
+            && graph.ty(bin).is_int()
+            && keys.fits(graph.ty(bin))
+        {
+            bin = inner;
+        }
+        bin == self.key_var
+    }
 }
 
 /// Which pixels reduce together.

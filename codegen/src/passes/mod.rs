@@ -4,6 +4,7 @@ mod extract;
 mod lower;
 mod narrow;
 mod place;
+mod reuse;
 
 use crate::ir::{Graph, Intermediate, Output, Program, Shape, Sink, Slot, Value, View};
 use crate::tape::Tape;
@@ -52,6 +53,7 @@ struct Sweep {
 pub fn compile(tape: &Tape) -> Result<Program, Refusal> {
     let mut draft = lower::lower(tape)?;
     place::place_fields(&mut draft)?;
+    reuse::reuse_fields(&mut draft);
     narrow::narrow_sums(&mut draft);
     extract::extract_passes(draft)
 }

@@ -1,17 +1,17 @@
 //! One launch: its grid, its scratch memory, and the words that tell its threads where to walk.
 
-use super::layout::Phase;
+use super::layout::{Phase, first_cells};
 use super::matcher::QUERIES;
 use super::schedule::state_bytes;
 use super::tuning::*;
-use super::{Method, Policy, Schedule, Walk};
-use crate::ir::{BURST, Cells, Goal, Grouping, Pass, Sink};
+use super::{Method, Policy, Schedule, Survey, Walk};
+use crate::ir::{BURST, Cells, Goal, Grouping, Pass, Sink, View};
 
 /// The fields that open every kernel's parameters, as [`Launch::pack`] writes them, and how many words they are.
 pub(crate) const WALK_WORDS: (&str, usize) = (
     "Meeting* meeting;
      u64 rows, cols;
-     u64 across;        // spans in the image, chunks in a row, or panels across it
+     u64 across;        // spans in the image, chunks in a row, panels across it, or bands in a cell
      u64 first, drift;  // the column where chunks start in row 0, and how it moves with each row
      u64 team;          // the lanes that share a panel
      u64 band, width;   // the rows and columns of a panel",
@@ -22,13 +22,16 @@ pub(crate) const WALK_WORDS: (&str, usize) = (
 pub(crate) fn sink_words(method: Method) -> (&'static str, usize) {
     match method {
         Method::Store { .. } => ("", 0),
-        Method::Total { .. } => ("u8* partials#;\nu64* results#;", 2),
-        Method::RowFold | Method::TileFold => ("Pieces pieces#;\nu64* results#;", 4),
-        Method::Columns { .. } => ("Columns columns#;\nu64* results#;", 4),
+        Method::Total { .. } => ("u8* mail#;\nu64* results#;", 2),
+        Method::RowFold => ("Rows rows#;\nu64* results#;", 3),
+        Method::TileFold => ("Pieces pieces#;\nu64* results#;", 4),
+        Method::WholeTiles => ("u64* results#;", 1),
+        Method::Columns { .. } => ("Columns columns#;\nu64* results#;", 3),
+        Method::BlockTable { tallied: false, .. } => ("u64* counts#;\nMeeting* meetings#;\nu64* results#;", 3),
         Method::BlockTable { .. } | Method::GlobalTable => ("u64* counts#;\nu64* results#;", 2),
         Method::WarpTable { .. } => ("u64* counts#;\nu64 tabled#;\nu64* results#;", 3),
-        Method::Find => ("u32* marks#;\nu64* partials#;\nu64* results#;", 3),
-        Method::Integral => ("u8* sums#;", 1),
+        Method::Find => ("u32* marks#;\nu64* of_blocks#;\nu64* results#;", 3),
+        Method::Integral { .. } => ("u8* sums#;", 1),
         Method::Match => ("u8* counters#;\nu8* heaps#;\nu64* results#;", 3),
     }
 }
@@ -51,6 +54,8 @@ pub struct Addresses<'a> {
 pub struct Launch {
     /// The grid.
     pub blocks: u32,
+    /// In a block: those of the schedule, or fewer if they would have nothing to do.
+    pub threads: u32,
     /// Its blocks wait for each other, so all must be resident.
     pub cooperative: bool,
     /// The scratch that it needs of each kind, in bytes.
@@ -87,13 +92,12 @@ impl Launch {
         let mut busy = launch.walk(pass, schedule, arguments, most_blocks * threads);
         for (sink, &method) in pass.sinks.iter().zip(&schedule.methods) {
             launch.cooperative |= match method {
-                Method::RowFold => launch.across > 1,
-                Method::Store { .. }
-                | Method::Total { .. }
-                | Method::BlockTable { .. }
-                | Method::Columns { .. }
-                | Method::Match => false,
-                _ => true,
+                Method::RowFold => launch.across > 1 || !matches!(schedule.walk, Walk::Along),
+                // A block that takes several items may wait for one that has yet to start.
+                Method::Total { .. } | Method::Columns { .. } if sink.grouping() != Grouping::Whole => {
+                    busy > most_blocks * threads
+                }
+                _ => matches!(method, Method::Integral { .. }) || method.needs_barrier(),
             };
             if let (Sink::Histogram { histogram, grouping, .. }, Method::GlobalTable | Method::WarpTable { .. }) =
                 (sink, method)
@@ -106,7 +110,7 @@ impl Launch {
         let most_blocks = if schedule.layout.vast && !launch.cooperative { most_blocks * WAVES } else { most_blocks };
         // Warps are spread over the blocks, so a few blocks too many use more of the GPU.
         let wanted = match schedule.walk {
-            Walk::Tiles(_) | Walk::Columns | Walk::Match(_) => busy.div_ceil(threads),
+            Walk::Tiles(_) | Walk::Cells | Walk::Columns | Walk::Match(_) => busy.div_ceil(threads),
             _ if !schedule.persistent => busy.div_ceil(threads),
             Walk::Along => busy
                 .div_ceil(threads.min(SMALL_THREADS.into()))
@@ -114,6 +118,12 @@ impl Launch {
             _ => busy.div_ceil(threads.min(SMALL_THREADS.into())),
         };
         launch.blocks = if busy <= threads { 1 } else { wanted.min(most_blocks) as u32 };
+        launch.threads = match schedule.walk {
+            Walk::Flat | Walk::Rows | Walk::Along | Walk::Down => {
+                busy.div_ceil(launch.blocks.into()).next_multiple_of(SMALL_THREADS.into()).min(threads) as u32
+            }
+            _ => schedule.threads,
+        };
         (launch.zeroed_bytes, launch.plain_bytes) = launch.lay_out(pass, schedule, arguments, None, &mut |_| {});
         launch
     }
@@ -129,19 +139,26 @@ impl Launch {
                 (self.across * 32).max(rows * cols % span)
             }
             Walk::Rows => {
-                let (phase, guard) =
-                    (Phase::new(&schedule.survey, arguments, schedule.lanes), u64::from(schedule.guard()));
-                self.phase = Phase { first: phase.first.wrapping_sub(guard) % lanes, ..phase };
-                let latest_start = guard + if phase.drift == 0 { self.phase.first } else { lanes - 1 };
+                let guard = self.line_up(schedule, arguments);
+                let latest_start = guard + if self.phase.drift == 0 { self.phase.first } else { lanes - 1 };
                 self.across = cols.saturating_sub(latest_start + guard) / lanes;
                 (rows * self.across).div_ceil(unroll).max(rows * (cols - self.across * lanes))
+            }
+            Walk::Cells => {
+                self.line_up(schedule, arguments);
+                let (cells, block) = (first_cells(pass, arguments), u64::from(schedule.threads));
+                let worth_a_block = (cells.tile.0 * cells.tile.1).div_ceil(block * lanes);
+                self.band = cells.tile.0.div_ceil(shares(cells.count(), threads / block).min(worth_a_block));
+                self.across = cells.tile.0.div_ceil(self.band);
+                cells.count() * self.across * block
             }
             Walk::Along => {
                 self.team = if schedule.layout.wide { 32 } else { chunks.div_ceil(unroll).next_power_of_two().min(32) };
                 let (teams, round) = (threads / self.team, self.team * lanes * unroll);
                 let runs = match () {
                     () if schedule.survey.resamples && !schedule.methods.contains(&Method::RowFold) => {
-                        cols.div_ceil(SAMPLED_RUN * lanes)
+                        let wanted = sampled_run(&schedule.survey, arguments, rows * cols) / lanes;
+                        cols.div_ceil(wanted.clamp(*SAMPLED_RUN.start(), *SAMPLED_RUN.end()) * lanes)
                     }
                     () if rows * ROWS_TO_FILL >= teams => 1,
                     () => teams / rows,
@@ -157,15 +174,15 @@ impl Launch {
                 let bands = (threads / self.team / self.across).max(1);
                 let rounds = rows.div_ceil(bands * u64::from(BURST));
                 self.band = rows.div_ceil(bands * rounds).next_multiple_of(unroll).max(MIN_BAND);
+                if schedule.layout.whole_tiles {
+                    self.band = self.band.next_multiple_of(first_cells(pass, arguments).tile.0);
+                }
                 rows.div_ceil(self.band) * self.across * self.team
             }
             Walk::Columns => {
                 (self.team, self.width, self.across) = (32, 32 * lanes, chunks.div_ceil(32));
                 let (warps, blocks) = (u64::from(schedule.threads / 32), threads / u64::from(schedule.threads));
-                // The fewest rounds that leave few blocks idle.
-                let groups_in = |rounds: u64| rounds * blocks / self.across;
-                let is_full = |&rounds: &u64| 8 * groups_in(rounds) * self.across >= 7 * rounds * blocks;
-                let groups = groups_in((1..=4).find(is_full).unwrap_or(4)).max(1);
+                let groups = shares(self.across, blocks);
                 self.band =
                     rows.div_ceil(groups * warps * rows.div_ceil(groups * warps * u64::from(BURST))).max(MIN_BAND);
                 rows.div_ceil(self.band * warps) * self.across * warps * 32
@@ -189,6 +206,13 @@ impl Launch {
                 groups * self.across * u64::from(QUERIES)
             }
         }
+    }
+
+    /// Lines chunks up with an operand, and gives the pixels that each end of a row keeps clear.
+    fn line_up(&mut self, schedule: &Schedule, arguments: &[u64]) -> u64 {
+        let (phase, guard) = (Phase::new(&schedule.survey, arguments, schedule.lanes), u64::from(schedule.guard()));
+        self.phase = Phase { first: phase.first.wrapping_sub(guard) % u64::from(schedule.lanes), ..phase };
+        guard
     }
 
     /// Gives the words of the kernel's parameters, up to its arguments.
@@ -229,32 +253,40 @@ impl Launch {
                     put(plain.take(sums, u64::from(view.channels) * view.ty.bytes().max(4) as u64));
                     continue;
                 }
-                // The first of a batch holds the partials of all.
+                // The first of a batch holds the mail of all.
                 (_, Method::Total { .. }) => {
-                    put(plain.take(blocks, state_bytes(pass, sink).max(MAX_TOTALS_BYTES).into()))
+                    let senders = if sink.grouping() == Grouping::Whole { blocks } else { cells.count() * self.across };
+                    put(zeroed.take(senders, mail_bytes(state_bytes(pass, sink).max(MAX_TOTALS_BYTES))));
                 }
                 (_, Method::Columns { .. }) => {
                     let groups = rows.div_ceil(self.band * u64::from(schedule.threads / 32));
-                    put(zeroed.take(self.across, 8));
-                    put(plain.take(
-                        if groups > 1 { groups * self.across * self.width } else { 0 },
-                        state_bytes(pass, sink).into(),
-                    ));
+                    let senders = if groups > 1 { groups * self.across * self.width } else { 0 };
+                    put(zeroed.take(senders, mail_bytes(state_bytes(pass, sink))));
                     put(groups);
                 }
+                (_, Method::WholeTiles) => {}
+                (_, Method::RowFold) => {
+                    let is_whole = matches!(schedule.walk, Walk::Along) && self.across == 1;
+                    put(zeroed.take(if is_whole { 0 } else { rows * self.across }, mail_bytes(state_bytes(pass, sink))));
+                    let lanes = crew(cells, (1, self.width), blocks, self.threads.into());
+                    put(lanes.checked_ilog2().map_or(u64::MAX, u64::from));
+                }
                 (Sink::Reduce { .. }, _) => {
-                    let width = if method == Method::RowFold { self.width } else { schedule.lanes.into() };
+                    let width = schedule.lanes.into();
                     let (down, pitch) =
                         (rows.div_ceil(self.band) + cells.grid.0, cols.div_ceil(width) + cells.grid.1 - 1);
-                    let needed = if method == Method::RowFold && self.across == 1 { 0 } else { down * pitch };
-                    put(plain.take(needed, state_bytes(pass, sink).into()));
+                    put(plain.take(down * pitch, state_bytes(pass, sink).into()));
                     put(pitch);
-                    put(crew(cells, (self.band, width), blocks, schedule.threads.into()));
+                    put(crew(cells, (self.band, width), blocks, self.threads.into()));
                 }
                 (Sink::Histogram { histogram, grouping, .. }, _) => {
                     put(zeroed.take(cells.count(), arguments[histogram.bins as usize] * 8));
-                    if let Method::WarpTable { cells: tabled, .. } = method {
-                        put(self.tabled_cells(*grouping, cells, histogram.keys.into(), tabled.into()));
+                    match method {
+                        Method::WarpTable { cells: tabled, .. } => {
+                            put(self.tabled_cells(*grouping, cells, histogram.keys.into(), tabled.into()));
+                        }
+                        Method::BlockTable { tallied: false, .. } => put(zeroed.take(cells.count(), 8)),
+                        _ => {}
                     }
                 }
                 (Sink::Match(_), _) => {
@@ -262,7 +294,7 @@ impl Launch {
                     put(plain.take(rows * self.across, 16 * kept(sink, arguments)));
                 }
                 (Sink::Find { .. }, _) => {
-                    put(zeroed.take((rows * cols).div_ceil(32), 4));
+                    put(zeroed.take((rows * cols).div_ceil(128), 16));
                     put(plain.take(blocks, 8));
                 }
             }
@@ -277,6 +309,29 @@ impl Launch {
         let pixels_a_cell = cells.tile.0.min(self.band) * cells.tile.1.min(self.width);
         if self.team == 32 && pixels_a_cell >= keys / 2 { covered.min(room) } else { 0 }
     }
+}
+
+/// The pixels in a run that is resampled, if each reads its share of the gathered images.
+fn sampled_run(survey: &Survey, arguments: &[u64], pixels: u64) -> u64 {
+    let bytes_of = |view: &View| {
+        let (rows, cols) = view.shape().get(arguments);
+        rows * cols * view.pixel_bytes() as u64
+    };
+    let gathered = survey.gathered.iter().map(bytes_of).sum::<u64>() / pixels.max(1);
+    let direct: u32 = survey.operands.iter().map(|operand| operand.pixel_bytes()).sum();
+    1 << (SAMPLED_RUN_BYTES / (gathered + u64::from(direct)).max(1)).max(1).ilog2()
+}
+
+/// Into how many shares to cut each of so many items, so that the fewest rounds of `blocks` leave few of them idle.
+fn shares(items: u64, blocks: u64) -> u64 {
+    let shares_in = |rounds: u64| rounds * blocks / items;
+    let is_full = |&rounds: &u64| 8 * shares_in(rounds) * items >= 7 * rounds * blocks;
+    shares_in((1..=4).find(is_full).unwrap_or(4)).max(1)
+}
+
+/// See `mail.cuh`.
+fn mail_bytes(state_bytes: u32) -> u64 {
+    2 * u64::from(state_bytes)
 }
 
 /// The matches that a sink keeps for each query while it searches.

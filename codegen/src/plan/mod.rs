@@ -7,6 +7,7 @@
 //! | [`Schedule`] | the chip | once for a kernel, which is emitted from it |
 //! | [`Launch`] | sizes | at every call |
 
+mod gathers;
 mod launch;
 mod layout;
 pub(crate) mod matcher;
@@ -15,6 +16,7 @@ mod survey;
 pub(crate) mod tiles;
 pub(crate) mod tuning;
 
+pub(crate) use gathers::Palette;
 pub use launch::{Addresses, Launch};
 pub(crate) use launch::{WALK_WORDS, sink_words};
 pub use layout::Layout;

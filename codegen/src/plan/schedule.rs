@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use super::gathers::{Palette, palettes};
 use super::matcher::{self, Matcher};
 use super::survey::{Kind, indexed_tables, words};
 use super::tiles::Tiles;
 use super::tuning::*;
 use super::{Chip, Layout, Operand, Survey};
-use crate::ir::{Grouping, Pass, Sink, Table, View};
+use crate::ir::{Graph, Grouping, Histogram, Pass, Sink, Table, View};
 
 /// The order in which threads visit pixels.
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub(crate) enum Walk {
     Flat,
     /// Chunks are lined up with one operand in each row, and the ragged ends are done pixel by pixel.
     Rows,
+    /// The same within a band of one large tile, for each block.
+    Cells,
     /// A team of lanes takes a run of one row.
     Along,
     /// A team of lanes takes a chunk each, and walks down a band of rows.
@@ -36,7 +39,7 @@ pub(crate) enum Method {
     Store {
         staging: Option<u32>,
     },
-    /// A whole-image fold; those of one `batch` cross the block together.
+    /// A fold of the image, or in the `Cells` walk of each tile; those of one `batch` cross the block together.
     Total {
         batch: usize,
     },
@@ -44,14 +47,17 @@ pub(crate) enum Method {
     RowFold,
     /// A fold of each tile, with a burst for each lane.
     TileFold,
+    /// The same, where a warp holds each tile whole.
+    WholeTiles,
     /// A fold of each column, in the walk of that name.
     Columns {
         staging: u32,
     },
-    /// A whole-image histogram in shared memory.
+    /// A histogram of the same, in shared memory. If it is `tallied`, each count tells when it is complete.
     BlockTable {
         table: u32,
         copies: u32,
+        tallied: bool,
     },
     /// A grouped histogram: each warp counts the first `cells` that it covers in a table of its own.
     WarpTable {
@@ -61,8 +67,18 @@ pub(crate) enum Method {
     /// A histogram that counts straight into global memory.
     GlobalTable,
     Find,
-    Integral,
+    /// Its chunks may be exchanged as a store's are.
+    Integral {
+        staging: Option<u32>,
+    },
     Match,
+}
+
+impl Method {
+    /// Whether it is finished after all blocks have met.
+    pub(crate) fn needs_barrier(self) -> bool {
+        matches!(self, Method::TileFold | Method::WarpTable { .. } | Method::GlobalTable | Method::Find)
+    }
 }
 
 /// All that the emitter needs beside the pass.
@@ -87,6 +103,8 @@ pub struct Schedule {
     /// The tables that are indexed by pixels' values, and their copies in shared memory: the lanes of a warp would
     /// read a parameter one after another.
     pub(crate) tables: Vec<(Table, u32)>,
+    /// The same for images.
+    pub(crate) palettes: Vec<(Palette, u32)>,
     /// Where the block folds its states: a flag, and from 16 bytes on, a state for each warp.
     pub(crate) staging: u32,
     /// Dynamic shared memory.
@@ -119,6 +137,8 @@ impl Schedule {
             Kind::Pointwise if layout.flat => Walk::Flat,
             Kind::Pointwise => Walk::Rows,
             Kind::AlongRows => Walk::Along,
+            Kind::DownColumns if layout.by_cells => Walk::Cells,
+            Kind::DownColumns if layout.whole_tiles => Walk::Down,
             Kind::DownColumns if layout.by_columns && column_bytes(pass, layout.lanes) <= chip.shared_bytes * 3 / 4 => {
                 Walk::Columns
             }
@@ -132,20 +152,13 @@ impl Schedule {
         let is_light = matches!(walk, Walk::Columns) && survey.work <= MAX_LIGHT_WORK * survey.loaded_bytes();
         let most_threads = if is_light { COLUMN_THREADS } else { PERSISTENT_THREADS };
         let unroll = unroll(survey, &walk, lanes, PERSISTENT_THREADS / most_threads);
+        let fitting = |wanted: u32| wanted.min(affordable_threads(pass, survey, &walk, lanes, unroll));
         let threads = match &walk {
             Walk::Tiles(tiles) => tiles.threads,
             Walk::Match(_) => matcher::QUERIES,
-            _ if layout.vast => threads(pass, survey, lanes * unroll, lanes, WAVE_THREADS),
-            Walk::Columns => {
-                threads(pass, survey, lanes * unroll, lanes, layout.threads.unwrap_or(u32::MAX).min(COLUMN_THREADS))
-            }
-            _ => threads(
-                pass,
-                survey,
-                lanes * unroll,
-                lanes,
-                layout.threads.unwrap_or(if persistent { most_threads } else { SMALL_THREADS }),
-            ),
+            _ if layout.vast => fitting(WAVE_THREADS),
+            Walk::Columns => fitting(layout.threads.unwrap_or(u32::MAX).min(COLUMN_THREADS)),
+            _ => fitting(layout.threads.unwrap_or(if persistent { most_threads } else { SMALL_THREADS })),
         };
         let filling = if let Walk::Match(matcher) = walk { matcher.blocks } else { most_threads.div_ceil(threads) };
         let mut schedule = Schedule {
@@ -160,6 +173,7 @@ impl Schedule {
             filling,
             methods: Vec::new(),
             tables: Vec::new(),
+            palettes: Vec::new(),
             staging: 0,
             shared_bytes: 0,
         };
@@ -174,6 +188,7 @@ impl Schedule {
                 (TILE_THREADS / self.threads).min(self.chip.shared_bytes / self.shared_bytes.max(1)).clamp(1, 8)
             }
             Walk::Match(matcher) => matcher.blocks,
+            Walk::Columns if self.threads == COLUMN_THREADS => self.filling,
             _ => 1,
         }
     }
@@ -183,6 +198,16 @@ impl Schedule {
         let operands = &self.survey.operands;
         let index = operands.iter().position(|operand| operand.view == view).expect("the survey found every operand");
         (operands[index], self.layout.alignment(index, operands[index], lanes))
+    }
+
+    /// Whether the lanes of a warp always have neighbouring chunks of one row.
+    pub(crate) fn has_whole_warps(&self) -> bool {
+        match &self.walk {
+            Walk::Along | Walk::Down | Walk::Columns => self.layout.wide,
+            Walk::Tiles(tiles) => tiles.size[1] / self.lanes >= 32,
+            Walk::Integral => true,
+            Walk::Flat | Walk::Rows | Walk::Cells | Walk::Match(_) => false,
+        }
     }
 
     /// The pixels at each end of a row that the `Rows` walk keeps clear for chunks that are read as shifted words.
@@ -207,36 +232,43 @@ impl Schedule {
                 self.tables.push((table, shared.take(table.len * 8)));
             }
         }
+        for palette in palettes(pass) {
+            let bytes = palette.entries * palette.entry_bytes();
+            if bytes <= shared.left() / 4 {
+                self.palettes.push((palette, shared.take(bytes)));
+            }
+        }
         let mut histograms = pass.sinks.iter().filter(|sink| matches!(sink, Sink::Histogram { .. })).count() as u32;
         let columns = matches!(self.walk, Walk::Columns).then(|| shared.take(column_bytes(pass, self.lanes)));
-        let (mut batch, mut batch_bytes) = (0, 0);
+        let (mut batch, mut batch_bytes, mut batch_is_whole) = (0, 0, true);
         for sink in &pass.sinks {
+            let is_whole = sink.grouping() == Grouping::Whole;
+            let by_block = is_whole || matches!(self.walk, Walk::Cells);
             let method = match sink {
-                Sink::Store { view, .. } => {
-                    let bytes = view.pixel_bytes() as u32 * self.lanes;
-                    let exchanges = matches!(self.walk, Walk::Flat) && bytes > 16 && bytes.is_multiple_of(16);
-                    let needed = bytes * self.threads;
-                    Method::Store { staging: (exchanges && needed <= shared.left() / 2).then(|| shared.take(needed)) }
-                }
-                Sink::Reduce { grouping: Grouping::Whole, .. } => {
+                Sink::Store { view, .. } => Method::Store {
+                    staging: if matches!(self.walk, Walk::Flat) { self.exchange(*view, &mut shared) } else { None },
+                },
+                Sink::Reduce { .. } if by_block => {
                     let bytes = state_bytes(pass, sink);
-                    if batch_bytes > 0 && batch_bytes + bytes > MAX_TOTALS_BYTES {
+                    if batch_bytes > 0 && (batch_bytes + bytes > MAX_TOTALS_BYTES || is_whole != batch_is_whole) {
                         (batch, batch_bytes) = (batch + 1, 0);
                     }
-                    batch_bytes += bytes;
+                    (batch_bytes, batch_is_whole) = (batch_bytes + bytes, is_whole);
                     Method::Total { batch }
                 }
                 Sink::Reduce { grouping: Grouping::Rows(_), .. } => Method::RowFold,
-                Sink::Reduce { grouping: Grouping::Tiles(_), .. } => {
-                    columns.map_or(Method::TileFold, |staging| Method::Columns { staging })
-                }
+                Sink::Reduce { .. } if self.layout.whole_tiles => Method::WholeTiles,
+                Sink::Reduce { .. } => columns.map_or(Method::TileFold, |staging| Method::Columns { staging }),
                 Sink::Histogram { histogram, grouping, .. } => {
                     let share = shared.left() / histograms;
                     histograms -= 1;
-                    self.histogram_method(histogram.keys, *grouping, share, &mut shared)
+                    match by_block {
+                        true => self.block_table(&pass.graph, histogram, share, &mut shared),
+                        false => self.warp_table(histogram.keys, *grouping, share, &mut shared),
+                    }
                 }
                 Sink::Find { .. } => Method::Find,
-                Sink::Integral { .. } => Method::Integral,
+                Sink::Integral { view, .. } => Method::Integral { staging: self.exchange(*view, &mut shared) },
                 Sink::Match(_) => Method::Match,
             };
             self.methods.push(method);
@@ -244,18 +276,27 @@ impl Schedule {
         self.shared_bytes = shared.used;
     }
 
-    fn histogram_method(&self, keys: u32, grouping: Grouping, share: u32, shared: &mut Shared) -> Method {
-        let bytes = counters(keys) * 4;
-        if grouping == Grouping::Whole {
-            // Several blocks of a stencil share a multiprocessor, and its shared memory.
-            let for_copies = HISTOGRAM_COPY_BYTES * self.threads / PERSISTENT_THREADS;
-            let copies = 1 << (share.min(for_copies + for_copies / 16) / bytes).clamp(1, 32).ilog2();
-            return if bytes <= share {
-                Method::BlockTable { table: shared.take(bytes * copies), copies }
-            } else {
-                Method::GlobalTable
-            };
+    /// Room for each warp to rearrange chunks that are wider than one access.
+    fn exchange(&self, view: View, shared: &mut Shared) -> Option<u32> {
+        let bytes = view.pixel_bytes() as u32 * self.lanes;
+        let is_wide = bytes > 16 && self.operand(view, self.lanes).1 == 16;
+        (is_wide && bytes * self.threads <= shared.left() / 2).then(|| shared.take(bytes * self.threads))
+    }
+
+    fn block_table(&self, graph: &Graph, histogram: &Histogram, share: u32, shared: &mut Shared) -> Method {
+        let bytes = counters(histogram.keys) * 4;
+        if bytes > share {
+            return Method::GlobalTable;
         }
+        // Several blocks of a stencil share a multiprocessor, and its shared memory.
+        let for_copies = HISTOGRAM_COPY_BYTES * self.threads / PERSISTENT_THREADS;
+        let copies = 1 << (share.min(for_copies + for_copies / 16) / bytes).clamp(1, 32).ilog2();
+        let tallied = histogram.keys <= MAX_TALLIED_KEYS && histogram.keys_are_bins(graph);
+        Method::BlockTable { table: shared.take(bytes * copies), copies, tallied }
+    }
+
+    fn warp_table(&self, keys: u32, grouping: Grouping, share: u32, shared: &mut Shared) -> Method {
+        let bytes = counters(keys) * 4;
         let (warps, wanted) = (self.threads / 32, if matches!(grouping, Grouping::Rows(_)) { 1 } else { 4 });
         match (WARP_TABLE_COUNTERS / keys).min(share / warps / bytes).min(wanted) {
             0 => Method::GlobalTable,
@@ -278,8 +319,12 @@ pub(super) fn state_bytes(pass: &Pass, sink: &Sink) -> u32 {
 
 /// The shared memory in which a block folds its columns, one sink after another.
 fn column_bytes(pass: &Pass, lanes: u32) -> u32 {
+    column_state_bytes(pass) * lanes * COLUMN_THREADS
+}
+
+pub(super) fn column_state_bytes(pass: &Pass) -> u32 {
     let tiled = pass.sinks.iter().filter(|sink| matches!(sink.grouping(), Grouping::Tiles(_)));
-    tiled.map(|sink| state_bytes(pass, sink)).max().unwrap_or(0) * lanes * COLUMN_THREADS
+    tiled.map(|sink| state_bytes(pass, sink)).max().unwrap_or(0)
 }
 
 /// `share` is how many threads' loads each thread keeps in flight.
@@ -298,20 +343,19 @@ fn unroll(survey: &Survey, walk: &Walk, lanes: u32, share: u32) -> u32 {
 }
 
 /// As many as leave each thread the registers that it is likely to need.
-fn threads(pass: &Pass, survey: &Survey, pixels_in_flight: u32, lanes: u32, wanted: u32) -> u32 {
+fn affordable_threads(pass: &Pass, survey: &Survey, walk: &Walk, lanes: u32, unroll: u32) -> u32 {
     let state = |sink: &Sink| match sink {
-        Sink::Reduce { fold, grouping: Grouping::Tiles(_), .. } => {
+        Sink::Reduce { fold, grouping: Grouping::Tiles(_), .. } if !matches!(walk, Walk::Cells) => {
             words(&pass.graph, &fold.burst) * lanes + words(&pass.graph, &fold.left)
         }
-        Sink::Reduce { fold, .. } => words(&pass.graph, &fold.burst) + words(&pass.graph, &fold.left),
+        Sink::Reduce { fold, .. } => words(&pass.graph, &fold.burst) + 2 * words(&pass.graph, &fold.left),
         Sink::Store { view, .. } => view.pixel_bytes() as u32 * lanes / 4,
         Sink::Integral { values, .. } => words(&pass.graph, values) * (4 * lanes + 8),
         _ => 2,
     };
-    let data = survey.loaded_bytes() * pixels_in_flight / 4 + pass.sinks.iter().map(state).sum::<u32>();
+    let data = survey.loaded_bytes() * lanes * unroll / 4 + pass.sinks.iter().map(state).sum::<u32>();
     let registers = BASE_REGISTERS + data + survey.work / 16;
-    let affordable = (65536 / registers.next_power_of_two()).clamp(SMALL_THREADS, PERSISTENT_THREADS);
-    wanted.min(affordable)
+    (65536 / registers.next_power_of_two()).clamp(SMALL_THREADS, PERSISTENT_THREADS)
 }
 
 impl fmt::Display for Schedule {
@@ -319,6 +363,7 @@ impl fmt::Display for Schedule {
         match &self.walk {
             Walk::Flat => f.write_str("one long row")?,
             Walk::Rows => f.write_str("row by row")?,
+            Walk::Cells => f.write_str("blocks within tiles")?,
             Walk::Along => f.write_str("teams along rows")?,
             Walk::Down => f.write_str("teams down columns")?,
             Walk::Columns => f.write_str("blocks down columns")?,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::alignment;
+use super::gathers::gathered_views;
 use super::tuning::*;
 use crate::ir::{Graph, Grouping, Node, Pass, Sink, Table, Value, View};
 
@@ -44,6 +45,8 @@ pub(crate) enum Kind {
 pub struct Survey {
     /// Stored views first.
     pub(crate) operands: Vec<Operand>,
+    /// The views that it reads at computed coordinates.
+    pub(crate) gathered: Vec<View>,
     pub(crate) kind: Kind,
     /// It needs a pixel's row or column for more than finding that pixel.
     pub(crate) needs_coordinates: bool,
@@ -55,6 +58,8 @@ pub struct Survey {
     pub(crate) work: u32,
     /// The pixels in a chunk, unless a policy says otherwise.
     pub(crate) lanes: u32,
+    /// The most, when each lane has a state of its own.
+    pub(crate) column_lanes: u32,
 }
 
 impl Survey {
@@ -97,13 +102,16 @@ impl Survey {
             |&&value: &&Value| matches!(graph.node(value), Node::Load { row, col, .. } if !graph.is_here(row, col));
         let gathers = moving.iter().filter(is_gather).count() as u32;
         let lanes = if resamples { gathering_lanes(&operands, gathers) } else { streaming_lanes(&operands, work) };
+        let lanes = if kind == Kind::Integral && !resamples { integral_lanes(&operands, work, lanes) } else { lanes };
         Survey {
             needs_coordinates: needs_coordinates(pass, &cone),
+            gathered: gathered_views(pass),
             kind,
             resamples,
             gathers,
             work,
-            lanes: lanes.min(column_lanes(pass)),
+            lanes,
+            column_lanes: column_lanes(pass),
             operands,
         }
     }
@@ -180,6 +188,15 @@ pub(crate) fn resamples(graph: &Graph, cone: &[Value], operands: &[Operand]) -> 
 fn gathering_lanes(operands: &[Operand], gathers: u32) -> u32 {
     let stored = operands.iter().filter(|operand| operand.stored && gathers < MANY_GATHERS);
     stored.map(|operand| 4 / alignment(operand.pixel_bytes().into()).min(4)).max().unwrap_or(1)
+}
+
+/// Wider chunks than `lanes`, as far as the operands and the work allow.
+fn integral_lanes(operands: &[Operand], work: u32, mut lanes: u32) -> u32 {
+    let widest = operands.iter().map(|operand| operand.pixel_bytes()).max().unwrap_or(1);
+    while lanes < 8 && 2 * lanes * widest <= INTEGRAL_CHUNK_BYTES && 2 * lanes * work <= MAX_UNROLLED_NODES {
+        lanes *= 2;
+    }
+    lanes
 }
 
 /// Enough for the narrowest operand to move 16 bytes at a time, as far as the wider ones allow.

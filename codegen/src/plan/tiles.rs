@@ -205,13 +205,14 @@ impl Planner<'_> {
     fn lanes(&self, values: &Bundle, mut operands: Vec<Operand>) -> u32 {
         let graph = &self.pass.graph;
         let cone = graph.cone(values.iter().copied());
-        let loaded = direct_views(graph, &cone).into_iter();
+        let (is_stored, loaded) = (!operands.is_empty(), direct_views(graph, &cone).into_iter());
         operands.extend(loaded.map(|view| Operand { view, loaded: true, stored: false, displaced: false }));
         let mut lanes = if resamples(graph, &cone, &operands) { 2 } else { streaming_lanes(&operands, 1) };
         while lanes > 1 {
             let windows = self.windows(values, 1, lanes);
             let is_only_moved = windows.iter().all(|window| self.reaches[window.field.index()].halo == [0, 0]);
-            let fits = is_only_moved || (lanes <= 8 && self.window_words(&windows) <= MAX_WINDOW_WORDS);
+            let is_narrow = lanes <= 8 && (is_stored || lanes * self.widest_plane(&windows) <= MAX_PLANE_ACCESS_BYTES);
+            let fits = is_only_moved || (is_narrow && self.window_words(&windows) <= MAX_WINDOW_WORDS);
             if fits && self.work(values, &windows, lanes) <= MAX_PATCH_NODES / 2 {
                 break;
             }
@@ -279,6 +280,16 @@ impl Planner<'_> {
             reader = (&graph.field(window.field).values, window.frame, window.bounds, window.last_rows.clone());
             next += found + 1;
         }
+    }
+
+    /// The bytes of the widest scalar that the windows load from shared memory.
+    fn widest_plane(&self, windows: &[Window]) -> u32 {
+        let graph = &self.pass.graph;
+        let fields = windows.iter().filter(|window| !window.in_registers).map(|window| graph.field(window.field));
+        let types = fields.flat_map(|field| {
+            field.values.iter().enumerate().map(move |(channel, &value)| storage_type(graph, field, channel, value))
+        });
+        types.map(|ty| ty.bytes() as u32).max().unwrap_or(0)
     }
 
     /// The registers that the windows of one row take.

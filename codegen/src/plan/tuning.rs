@@ -1,5 +1,7 @@
 //! Every number that was chosen for speed, apart from the algorithms that use it.
 
+use std::ops::RangeInclusive;
+
 /// A field with a wider halo than this beneath it is stored before another stencil reads it.
 pub const MAX_CHAIN_HALO: u32 = 5;
 /// The same for a field with this many fields beneath it.
@@ -15,6 +17,8 @@ pub const MAX_REPEATED_NODES: usize = 1024;
 pub const BYTES_IN_FLIGHT: u32 = 64;
 /// The input that a kernel prefetches while the one before it finishes.
 pub const PREFETCH_BYTES: u32 = 4 << 20;
+/// The warps that share that.
+pub const PREFETCH_WARPS: u32 = 2048;
 /// Gathers are prefetched at one pixel in this many,
 pub const PREFETCH_STRIDE: u32 = 8;
 /// if a pixel reads no more rows than this.
@@ -25,6 +29,8 @@ pub const MAX_UNROLL: u32 = 4;
 pub const MAX_ROW_UNROLL: u32 = 8;
 /// The most bytes of one operand in a chunk. Wider chunks waste the L1 cache's bandwidth.
 pub const MAX_OPERAND_BYTES: u32 = 48;
+/// The bytes that an integral stores for a chunk. Each row of chunks costs a scan across the warp, whatever their width.
+pub const INTEGRAL_CHUNK_BYTES: u32 = 32;
 /// The most bytes of all operands in a chunk.
 pub const MAX_CHUNK_BYTES: u32 = 128;
 /// The most nodes in an unrolled loop, which bounds compile time.
@@ -33,6 +39,8 @@ pub const MAX_UNROLLED_NODES: u32 = 1536;
 pub const MAX_COLUMN_WORDS: u32 = 16;
 /// The most lanes when each has state of its own.
 pub const MAX_COLUMN_LANES: u32 = 8;
+/// The most bytes of full states for a chunk of whole columns: one block collects those of all the panel's groups.
+pub const MAX_COLUMN_STATE_BYTES: u32 = 64;
 /// Registers that a thread needs beside its data.
 pub const BASE_REGISTERS: u32 = 20;
 
@@ -54,8 +62,10 @@ pub const SMALL_THREADS: u32 = 256;
 pub const TILE_THREADS: u32 = 1024;
 /// The fewest rows that a thread walks down.
 pub const MIN_BAND: u64 = 8;
-/// The chunks of a row that one team resamples.
-pub const SAMPLED_RUN: u64 = 256;
+/// The bytes that one team moves, at most, as it resamples a run of a row. Short runs keep memory busy to the end,
+pub const SAMPLED_RUN_BYTES: u64 = 2560;
+/// within these counts of chunks: fewer do not repay what the row shares.
+pub const SAMPLED_RUN: RangeInclusive<u64> = 128..=256;
 /// With this many scalars gathered for each pixel, a thread takes one pixel at a time.
 pub const MANY_GATHERS: u32 = 8;
 /// The most chunks of such a run that are unrolled.
@@ -65,10 +75,23 @@ pub const ROWS_TO_FILL: u64 = 8;
 /// A block folds each cell when cells are few and have more pieces than this.
 pub const MAX_TEAM_PIECES: u64 = 512;
 
+/// A block takes a band of one tile when tiles have at least these rows and columns,
+pub const SMALLEST_CELL: (u64, u64) = (64, 64);
+/// and there are at most so many,
+pub const FEW_CELLS: u64 = 256;
+/// or each has this many pixels, which outweigh its finish.
+pub const LARGE_CELL_PIXELS: u64 = 128 << 10;
+/// A warp walks down tiles of up to this many rows by itself.
+pub const MAX_WHOLE_TILE_ROWS: u64 = 32;
+
+/// The most keys of a histogram whose counts every block adds to, whether it has met them or not.
+pub const MAX_TALLIED_KEYS: u32 = 1024;
 /// The most shared memory for the copies of one histogram; one copy may take all that there is.
 pub const HISTOGRAM_COPY_BYTES: u32 = 64 << 10;
 /// The largest table of arguments that is copied to shared memory.
 pub const MAX_SHARED_TABLE_BYTES: u32 = 4 << 10;
+/// The same for the part of an image that pixels look their values up in.
+pub const MAX_PALETTE_BYTES: u32 = 5 << 10;
 /// The counters in each warp's table for a grouped histogram.
 pub const WARP_TABLE_COUNTERS: u32 = 1024;
 /// Whole-image states are folded together up to this many bytes.
@@ -90,6 +113,8 @@ pub const MAX_PATCH_NODES: u32 = 2560;
 pub const MAX_PATCH_ROWS: u32 = 12;
 /// The most 32-bit values that a thread keeps of the rows around the one that it computes.
 pub const MAX_WINDOW_WORDS: u32 = 64;
+/// Lanes whose patches lie further apart than this in shared memory meet in its banks. Only a store is worth that.
+pub const MAX_PLANE_ACCESS_BYTES: u32 = 16;
 /// The first half of a separable filter stays in registers up to this many rows of halo.
 pub const MAX_REGISTER_HALO: u32 = 3;
 

@@ -10,7 +10,7 @@ use gridfuse_codegen::plan::{Addresses, Chip, Launch, Layout, Policy, Schedule, 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{Function, Gpu, KernelSource, Queue, Stream};
+use super::{Function, Gpu, Grid, KernelSource, Queue, Stream};
 use crate::Result;
 use crate::device::{Part, Receipt, views_of_intermediates};
 use crate::pointer::Tape;
@@ -122,7 +122,11 @@ impl<'a> Call<'a> {
         }
         if self.detached || receipt.expects_results() {
             let words = receipt.words.len().max(1);
-            receipt.slot = Some(queue.result_slot(words, words <= MAX_MAPPED_WORDS)?);
+            let mut slot = queue.result_slot(words, words <= MAX_MAPPED_WORDS)?;
+            if !self.detached && !tape.has_foreign_memory && receipt.is_written_once(self.program) {
+                slot.watch();
+            }
+            receipt.slot = Some(slot);
         }
         for borrow in &tape.borrows {
             // SAFETY: the caller vouches that the buffer is still borrowed.
@@ -180,7 +184,8 @@ impl Step<'_> {
             words.truncate(Launch::WALK_WORDS);
             words.push(address);
         }
+        let grid = Grid { blocks: launch.blocks, threads: launch.threads, cooperative: launch.cooperative };
         // SAFETY: the words are laid out as the kernel declares them, and the caller vouches for the memory.
-        unsafe { queue.launch(&kernel.function, launch.blocks, launch.cooperative, &words) }
+        unsafe { queue.launch(&kernel.function, grid, &words) }
     }
 }

@@ -18,10 +18,11 @@ mod staging;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod watch;
 mod workspace;
 
 pub(crate) use buffer::Buffer;
-pub(crate) use driver::{Copy2d, Direction, Properties};
+pub(crate) use driver::{Copy2d, Direction, Grid, Properties};
 pub(crate) use function::{Function, KernelSource};
 pub(crate) use gpu::Gpu;
 pub use nvrtc::compile_cubin;

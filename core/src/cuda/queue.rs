@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::MutexGuard;
 
-use super::{Buffer, Function, ResultSlot, Stream, buffer::Tracking};
+use super::{Buffer, Function, Grid, ResultSlot, Stream, buffer::Tracking};
 use crate::Result;
 
 /// A stream, with its GPU's lock held. Name each buffer to [`read`](Self::read) or [`write`](Self::write), then
@@ -67,26 +67,20 @@ impl<'a> Queue<'a> {
         if self.capturing { Ok(()) } else { slot.mark() }
     }
 
-    /// Enqueues `function` on a 1-D grid. All blocks of a cooperative launch are resident at once.
+    /// Enqueues `function` on a 1-D grid.
     ///
     /// # Safety
     ///
     /// `function` was loaded on this GPU, and `params` holds its one parameter. With that parameter and this grid it
     /// touches only buffers named to this queue, memory that this queue handed out, and foreign memory that is valid
     /// and free of races until it has run.
-    pub(crate) unsafe fn launch(
-        &mut self,
-        function: &Function,
-        blocks: u32,
-        cooperative: bool,
-        params: &[u64],
-    ) -> Result<()> {
-        let _span = tracing::trace_span!("launch", kernel = function.name, blocks).entered();
+    pub(crate) unsafe fn launch(&mut self, function: &Function, grid: Grid, params: &[u64]) -> Result<()> {
+        let _span = tracing::trace_span!("launch", kernel = function.name, blocks = grid.blocks).entered();
         if self.capturing {
             function.kernel.keep_loaded();
         }
         // SAFETY: the caller's promise covers the kernel's.
-        unsafe { function.kernel.launch(&self.stream.raw, blocks, cooperative, params) }
+        unsafe { function.kernel.launch(&self.stream.raw, grid, params) }
     }
 }
 

@@ -1,10 +1,10 @@
 //! Where kernels leave their results for the host.
 
 use std::{
-    ptr,
+    ptr, slice,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
 
@@ -30,6 +30,7 @@ pub(crate) struct ResultSlot {
     address: u64,
     words: usize,
     marked: bool,
+    watched: bool,
     finished: AtomicBool,
     in_graph: bool,
     stream: Arc<Stream>,
@@ -40,6 +41,8 @@ struct Cell {
     memory: Memory,
     bytes: usize,
     event: Option<Event>,
+    /// Its last slot was not waited for, so a kernel may have yet to write it.
+    abandoned: bool,
 }
 
 enum Memory {
@@ -82,10 +85,16 @@ impl FreeSlots {
             return Ok(cell);
         }
         if !on_host {
-            return Ok(Cell { memory: Memory::Device(stream.allocate(bytes, false)?), bytes, event: None });
+            return Ok(Cell {
+                memory: Memory::Device(stream.allocate(bytes, false)?),
+                bytes,
+                event: None,
+                abandoned: false,
+            });
         }
         let slab = Arc::new(Pinned::new(&stream.raw, if bytes <= LARGEST_CARVED_BYTES { SLAB_BYTES } else { bytes })?);
-        let cell_at = |offset| Cell { memory: Memory::Host { slab: slab.clone(), offset }, bytes, event: None };
+        let cell_at =
+            |offset| Cell { memory: Memory::Host { slab: slab.clone(), offset }, bytes, event: None, abandoned: false };
         for offset in (bytes..slab.bytes()).step_by(bytes) {
             self.list(bytes, on_host).push(cell_at(offset));
         }
@@ -112,7 +121,16 @@ impl ResultSlot {
             Memory::Device(allocation) => allocation.address(),
         };
         let finished = AtomicBool::new(false);
-        Ok(ResultSlot { cell: Some(cell), address, words, marked: false, finished, in_graph, stream: stream.clone() })
+        Ok(ResultSlot {
+            cell: Some(cell),
+            address,
+            words,
+            marked: false,
+            watched: false,
+            finished,
+            in_graph,
+            stream: stream.clone(),
+        })
     }
 
     /// Where kernels write.
@@ -132,9 +150,24 @@ impl ResultSlot {
         Ok(())
     }
 
-    /// Waits for the slot's mark, or for the whole stream if it has none.
+    /// Lets [`wait`](Self::wait) return as soon as the words are there, while their kernel may still be ending. The
+    /// launches that follow must write each once, and touch no memory whose users the library does not order.
+    pub(crate) fn watch(&mut self) {
+        // Whoever has the stream's handle may count on it being idle after a wait.
+        let is_private = !self.stream.raw.is_exposed() && self.cell.as_ref().is_some_and(|cell| !cell.abandoned);
+        self.watched = is_private && self.on_host().is_some_and(|words| self.stream.watch.begin(words));
+    }
+
+    fn on_host(&self) -> Option<&[AtomicU64]> {
+        let Memory::Host { slab, offset } = &self.cell.as_ref()?.memory else { return None };
+        // SAFETY: the cell is aligned, holds so many words, and lives as long as the slot. A GPU writes a word whole.
+        Some(unsafe { slice::from_raw_parts(slab.host().add(*offset).cast(), self.words) })
+    }
+
+    /// Waits for the slot's words if they are watched, else for its mark, else for the whole stream.
     pub(crate) fn wait(&self) -> Result<()> {
         match &self.cell {
+            _ if self.watched && self.on_host().is_some_and(|words| self.stream.watch.sees_all(words)) => {}
             Some(Cell { event: Some(event), .. }) if self.marked => event.synchronize()?,
             _ => self.stream.synchronize()?,
         }
@@ -150,7 +183,7 @@ impl ResultSlot {
         }
         let (start, bytes, host) = (offset_words * size_of::<u64>(), size_of_val(into), into.as_mut_ptr().cast());
         if let Some(Cell { memory: Memory::Host { slab, offset }, .. }) = &self.cell {
-            // SAFETY: the range is inside the cell, and the kernels that write it have finished.
+            // SAFETY: the range is inside the cell, and kernels have finished writing it.
             unsafe { ptr::copy_nonoverlapping(slab.host().add(offset + start), host, bytes) };
             return Ok(());
         }
@@ -162,7 +195,8 @@ impl ResultSlot {
 
 impl Drop for ResultSlot {
     fn drop(&mut self) {
-        let Some(cell) = self.cell.take() else { return };
+        let Some(mut cell) = self.cell.take() else { return };
+        cell.abandoned = !*self.finished.get_mut();
         if self.in_graph {
             self.stream.free_slots.lock().retired.push(cell);
         } else {

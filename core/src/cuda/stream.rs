@@ -12,6 +12,7 @@ use super::{
     Buffer, Copy2d, Gpu, Queue,
     driver::{Allocation, Direction, RawStream},
     slot::FreeSlots,
+    watch::Watch,
     workspace::Workspace,
 };
 use crate::Result;
@@ -20,6 +21,7 @@ use crate::Result;
 pub(crate) struct Stream {
     pub(super) workspace: Mutex<Workspace>,
     pub(super) free_slots: Mutex<FreeSlots>,
+    pub(super) watch: Watch,
     pub(super) raw: Arc<RawStream>,
     side: OnceLock<Arc<RawStream>>,
     gpu: Arc<Gpu>,
@@ -47,8 +49,8 @@ impl Stream {
     }
 
     fn wrap(gpu: &Arc<Gpu>, raw: Arc<RawStream>) -> Arc<Stream> {
-        let (workspace, free_slots, side) = Default::default();
-        Arc::new(Stream { workspace, free_slots, raw, side, gpu: gpu.clone() })
+        let (workspace, free_slots, watch, side) = Default::default();
+        Arc::new(Stream { workspace, free_slots, watch, raw, side, gpu: gpu.clone() })
     }
 
     pub(crate) fn gpu(&self) -> &Arc<Gpu> {

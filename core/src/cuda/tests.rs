@@ -2,7 +2,7 @@
 
 use std::{io::Write, sync::Arc};
 
-use super::{Buffer, Copy2d, Function, Gpu, KernelSource, Queue, Stream};
+use super::{Buffer, Copy2d, Function, Gpu, Grid, KernelSource, Queue, Stream};
 use crate::{Error, Result, stats::Counters};
 
 /// `to[i] = from[i] + add`, by way of the far end of more shared memory than a kernel gets by default.
@@ -39,8 +39,9 @@ fn with_gpu(test: impl FnOnce(&Arc<Stream>, &Function) -> Result<()>) -> Result<
 }
 
 fn add(queue: &mut Queue<'_>, function: &Function, from: u64, to: u64, count: usize, add: u64) -> Result<()> {
+    let grid = Grid { blocks: 2, threads: ADD.threads, cooperative: add.is_multiple_of(2) };
     // SAFETY: every caller passes `count` words at both addresses.
-    unsafe { queue.launch(function, 2, add.is_multiple_of(2), &[from, to, count as u64, add]) }
+    unsafe { queue.launch(function, grid, &[from, to, count as u64, add]) }
 }
 
 fn add_buffers(stream: &Arc<Stream>, function: &Function, from: &Buffer, to: &Buffer, amount: u64) -> Result<()> {

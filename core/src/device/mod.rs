@@ -164,6 +164,7 @@ impl Device {
 
 impl Place {
     /// Refuses an operand that is somewhere else.
+    #[inline]
     pub fn check_same(self, found: Place, operation: &'static str) -> Result<()> {
         if self != found {
             return Err(Error::DeviceMismatch { operation, expected: self.to_string(), found: found.to_string() });

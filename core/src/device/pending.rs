@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use gridfuse_codegen::ir::{OutputKind, Program};
+use gridfuse_codegen::ir::{Output, OutputKind, Program};
 
 use super::Part;
 use crate::cuda::ResultSlot;
@@ -92,6 +92,12 @@ impl Receipt {
     /// Whether some pass has a result to hand back.
     pub fn expects_results(&self) -> bool {
         !self.filled.is_empty()
+    }
+
+    /// Whether kernels write every word of the outputs, and none twice.
+    pub fn is_written_once(&self, program: &Program) -> bool {
+        let is_dense = |output: &Output| matches!(output.kind, OutputKind::Values { .. } | OutputKind::Counts { .. });
+        self.filled.len() == program.outputs.len() && program.outputs.iter().all(is_dense)
     }
 
     /// Waits for the outputs, if that has not been done.

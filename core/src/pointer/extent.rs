@@ -20,6 +20,7 @@ impl Extent {
     }
 
     /// The extent of two operands together.
+    #[inline]
     pub(crate) fn meet(self, other: Extent, operation: &'static str) -> Result<Extent> {
         let clash = |a: Option<usize>, b: Option<usize>| a.zip(b).is_some_and(|(a, b)| a != b);
         if clash(self.rows, other.rows) || clash(self.cols, other.cols) {

@@ -1,5 +1,6 @@
 //! The node types of an expression. Programs never name them.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -10,8 +11,16 @@ use crate::{Error, GpuValue, Result};
 
 /// An identity that copies keep and that nothing else has.
 pub(crate) fn fresh_id() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    NEXT.fetch_add(1, Ordering::Relaxed)
+    /// A thread takes this many at a time: an atomic for each node would cost more than the rest of making it.
+    const BATCH: u64 = 1 << 16;
+    static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
+    thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
+    let id = match NEXT.get() {
+        spent if spent.is_multiple_of(BATCH) => NEXT_BATCH.fetch_add(BATCH, Ordering::Relaxed),
+        next => next,
+    };
+    NEXT.set(id + 1);
+    id
 }
 
 /// An operation that gives `T`, over the operands `A`.

@@ -57,6 +57,8 @@ pub struct Tape {
     /// Lengths and sizes that the sinks need in order to read their results.
     pub(crate) notes: Vec<u64>,
     pub(crate) borrows: Vec<Borrow>,
+    /// Some view is of memory that no buffer stands for.
+    pub(crate) has_foreign_memory: bool,
     /// Where the operands live.
     pub(crate) place: Option<Place>,
     /// The operands of the nodes that are being shrunk.
@@ -96,6 +98,7 @@ impl Tape {
                 arguments: Vec::new(),
                 notes: Vec::new(),
                 borrows: Vec::new(),
+                has_foreign_memory: false,
                 place: None,
                 stack: Vec::new(),
                 memo: FxHashMap::default(),
@@ -116,6 +119,7 @@ impl Tape {
         self.arguments.clear();
         self.notes.clear();
         self.borrows.clear();
+        self.has_foreign_memory = false;
         self.memo.clear();
         self.views.clear();
         self.shapes.clear();
@@ -130,11 +134,15 @@ impl Tape {
     }
 
     /// The value, or a stand-in once the error is recorded.
+    #[inline]
     pub(crate) fn or_fail<T: Default>(&mut self, result: Result<T>) -> T {
-        result.unwrap_or_else(|error| {
-            self.error.get_or_insert(error);
-            T::default()
-        })
+        result.unwrap_or_else(|error| self.fail(error))
+    }
+
+    #[cold]
+    fn fail<T: Default>(&mut self, error: Error) -> T {
+        self.error.get_or_insert(error);
+        T::default()
     }
 
     /// Shrinks a node, unless a copy of it has been shrunk. `shared` nodes are an arena's wrappers.
@@ -207,11 +215,13 @@ impl Tape {
     /// An image in memory. Two uses of one view share a slot.
     pub(crate) fn view(&mut self, region: &Region<'_>, writes: bool) -> (View, Item) {
         let place = region.device.place();
-        let same = self.place.get_or_insert(place).check_same(place, "run");
-        self.or_fail(same);
+        if let Err(error) = self.place.get_or_insert(place).check_same(place, "run") {
+            self.fail(error)
+        }
         let words = [region.address, region.pitch as u64, region.size.rows as u64, region.size.cols as u64];
         let key = (words, region.ty, region.channels);
         let known = self.views.get(&key).copied();
+        self.has_foreign_memory |= region.buffer.is_none();
         if let Some(buffer) = region.buffer.filter(|_| writes || known.is_none()) {
             self.borrows.push(Borrow { buffer, writes });
         }
@@ -224,9 +234,16 @@ impl Tape {
 
     /// What some operands have in common: their extent, and the update that they read.
     pub(crate) fn meet(&mut self, operation: &'static str, operands: &[Item]) -> Item {
-        let extent = operands.iter().try_fold(Extent::default(), |extent, item| extent.meet(item.extent, operation));
-        let update = operands.iter().map(|item| item.update).max().unwrap_or(0);
-        Item { expression: Ref::default(), extent: self.or_fail(extent), update }
+        let Some((&first, others)) = operands.split_first() else { return Item::default() };
+        let mut common = Item { expression: Ref::default(), ..first };
+        for other in others {
+            common.update = common.update.max(other.update);
+            match common.extent.meet(other.extent, operation) {
+                Ok(extent) => common.extent = extent,
+                Err(error) => common.extent = self.fail(error),
+            }
+        }
+        common
     }
 
     /// An operation that reads its operands at the same pixel.

@@ -11,7 +11,7 @@ use super::record::{Bound, Reduction, Request};
 use super::{Additive, Reduce, Reducer, Sealed, Writable};
 use crate::pointer::Tape;
 use crate::pointer::tape::Item;
-use crate::sink::try_collect;
+use crate::sink::try_copy;
 use crate::{Error, PtrTraits, Result, Scalar};
 
 const MAX_BINS: usize = 1 << 24;
@@ -103,7 +103,7 @@ impl<P: PtrTraits<Value: Scalar>> Reducer for Histogram<P> {
     }
 
     fn read(words: &[u64], _: usize) -> Result<Vec<u64>> {
-        try_collect(words.iter().map(|&count| Ok(count)))
+        try_copy(words)
     }
 }
 

@@ -13,7 +13,7 @@ pub use find::{Found, find_non_zero};
 pub use integral::integral;
 pub use job::Job;
 pub use results::Results;
-pub(crate) use results::try_collect;
+pub(crate) use results::{try_collect, try_copy};
 pub use store::{split, store, store_planar};
 pub use update::{update, update_with};
 

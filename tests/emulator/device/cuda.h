@@ -54,3 +54,4 @@ struct Entry<Kernel> {
 #define EMULATOR_EXPORT(kernel, ...)                                         \
     extern "C" EMULATOR_PUBLIC const emulator::KernelEntry emulator_kernel = \
         emulator::Entry<kernel>::describe(#kernel, __VA_ARGS__);
+inline void* memcpy(void* to, const void* from, unsigned long bytes) { return __builtin_memcpy(to, from, bytes); }

@@ -6,6 +6,12 @@ inline void pause() { emulator::yield(); }
 inline unsigned take_ticket(unsigned* counter, unsigned last) { return emulator::maybe_yield(), atomicInc(counter, last); }
 inline unsigned add_and_publish(unsigned* counter, unsigned term) { return emulator::maybe_yield(), atomicAdd(counter, term); }
 inline unsigned observe(const volatile unsigned* counter) { return *counter; }
+inline void write_pair(unsigned long long* to, unsigned long long first, unsigned long long second) {
+    to[1] = second, emulator::maybe_yield(), to[0] = first;
+}
+inline void read_pair(const volatile unsigned long long* from, unsigned long long& first, unsigned long long& second) {
+    first = from[0], second = from[1];
+}
 inline void admit_next_kernel() {}
 inline void await_earlier_kernel() {}
 inline void prefetch(const unsigned char* from, unsigned bytes) {

@@ -50,7 +50,7 @@ fn check_plants(plants: &[(&str, &str, &str, &str)]) {
 fn a_missing_barrier_is_caught() {
     check_plants(&[
         // Between the warps' partial sums and the warp that adds them.
-        ("sum", r"(= state;\s*)__syncthreads\(\);", "$1", DIFFERS),
+        ("sum", r"(= state;\s*\}\s*)__syncthreads\(\);", "$1", DIFFERS),
         // Between filling a tile and reading it.
         ("blur", r"__syncthreads\(\);(?=\s*\}\s*[^}\s])", "", DIFFERS),
     ]);

@@ -36,6 +36,20 @@ fn on_two_streams(scenario: impl Fn(&Device, &Device) -> Result<()>) -> Result<(
     (0..3).try_for_each(|_| scenario(&first, &second))
 }
 
+/// A call watches its slot for new words, so it must not take those of an earlier call for its own.
+#[test]
+fn a_result_that_was_dropped_in_flight_is_not_taken_for_the_next() -> Result<()> {
+    on_two_streams(|stream, _| {
+        let (ones, twos) = (filled(stream, 1)?, filled(stream, 2)?);
+        for _ in 0..200 {
+            drop(stream.submit(sum(&ones))?);
+            assert_eq!(stream.run(sum(&twos))?, 2 * PIXELS);
+            assert_eq!(stream.run(sum(&ones))?, PIXELS);
+        }
+        Ok(())
+    })
+}
+
 #[test]
 fn a_read_waits_for_a_write_on_another_stream() -> Result<()> {
     on_two_streams(|writer, reader| {

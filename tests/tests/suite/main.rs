@@ -22,6 +22,7 @@ mod opencv_spatial;
 mod policy;
 mod random;
 mod reductions;
+mod shortcuts;
 mod spatial;
 mod spatial_bad_input;
 mod spatial_sweeps;

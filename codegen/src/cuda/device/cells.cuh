@@ -1,4 +1,4 @@
-// Grouped reductions. The walk cuts the image every `band` rows and `width` columns, and the tiles cut it again.
+// Reductions of tiles. The walk cuts the image every `band` rows and `width` columns, and the tiles cut it again.
 // Each piece leaves a state at (row / band + tile row, col / width + tile column), which no other piece shares,
 // and after a barrier the pieces of each cell are folded.
 struct Tiling {
@@ -39,6 +39,17 @@ HELPER void leave_pieces(typename F::Burst (&bursts)[Lanes], const Pieces& piece
     }
 }
 
+// Closes the bursts of a tile that `crew` neighbouring lanes hold whole. The first of them gets its state.
+template <class F, int Lanes>
+HELPER typename F::State fold_tile(typename F::Burst (&bursts)[Lanes], u32 crew, u64 origin, u64 cols) {
+    auto state = F::identity();
+    UNROLL
+    for (int x = 0; x < Lanes; ++x) state = F::combine(state, F::promote(bursts[x], origin + x, cols)), bursts[x] = F::fresh();
+    _Pragma("unroll 1")
+    for (u32 bit = crew / 2; bit > 0; bit /= 2) state = F::combine(state, F::exchange(state, WHOLE_WARP, bit));
+    return state;
+}
+
 template <class F, class Finish>
 HELPER void fold_cells(const Pieces& pieces, const Tiling& tiling, u32 rows, u32 cols, u32 band, u32 width, u8* staging,
                        Finish finish) {
@@ -60,7 +71,7 @@ HELPER void fold_cells(const Pieces& pieces, const Tiling& tiling, u32 rows, u32
             for (int i = 0; i < BATCH; ++i) state = F::combine(state, batch[i]);
         }
         if (pieces.crew) state = fold_team<F>(state, crew);
-        else __syncthreads(), state = fold_block<F>(state, staging);
+        else __syncthreads(), state = fold_block<F>(state, staging, blockDim.x / 32);
         if (member == 0) finish(state, cell.row, cell.at);
     }
 }

@@ -1,8 +1,7 @@
 // A reduction for each column. The warps of a block walk down one panel, each in a band of its own, and together they
-// are one of the panel's `groups`. The last group to finish folds what all have left.
+// are one of the panel's `groups`. The last group folds the mail of all.
 struct Columns {
-    Meeting* meetings;  // one for each panel
-    u8* states;         // [group][column]
+    u8* mail;  // [panel][group][column]
     u64 groups;
 };
 
@@ -24,9 +23,9 @@ template <class F, int Lanes, class Use> HELPER void fold_warps(const typename F
 // `finish(state, col)` gets each column of the panel once, in some block. `origin` is that of the thread's first burst.
 template <class F, int Lanes, class Finish>
 HELPER void leave_columns(const typename F::Burst (&bursts)[Lanes], const Columns& columns, u32 group, u32 panel, u64 origin,
-                          u32 cols, u8* staging, u32* flag, Finish finish) {
+                          u32 cols, u8* staging, Finish finish) {
     const u32 groups = columns.groups;
-    auto* pieces = (typename F::State*)columns.states + (u64)panel * groups * (32 * Lanes);
+    auto* mail = (Mail<typename F::State>*)columns.mail + (u64)panel * groups * (32 * Lanes);
     typename F::State states[Lanes];
     UNROLL
     for (int x = 0; x < Lanes; ++x) states[x] = F::promote(bursts[x], origin + x, cols);
@@ -34,15 +33,20 @@ HELPER void leave_columns(const typename F::Burst (&bursts)[Lanes], const Column
     for (bool is_final = groups == 1;; is_final = true) {
         fold_warps<F>(states, staging, [&](u32 at, const typename F::State& state) {
             const u32 col = (panel * 32 + at % 32) * Lanes + at / 32;
-            if (!is_final) pieces[(u64)group * (32 * Lanes) + at] = state;
+            if (!is_final) post(mail + (u64)group * (32 * Lanes) + at, state);
             else if (col < cols) finish(state, col);
         });
-        if (is_final || !is_last_block(columns.meetings + panel, groups, flag)) return;
+        if (is_final || group + 1 < groups) return;
         UNROLL
         for (auto& state : states) state = F::identity();
-        for (u32 from = threadIdx.x / 32; from < groups; from += blockDim.x / 32) {
+        for (u32 from = warp_in_block(); from < groups; from += blockDim.x / 32) {
+            Mail<typename F::State>* own[Lanes];
+            typename F::State received[Lanes] = {};
             UNROLL
-            for (int x = 0; x < Lanes; ++x) states[x] = F::combine(states[x], pieces[((u64)from * Lanes + x) * 32 + threadIdx.x % 32]);
+            for (int x = 0; x < Lanes; ++x) own[x] = mail + ((u64)from * Lanes + x) * 32 + threadIdx.x % 32;
+            collect<true>(own, received);
+            UNROLL
+            for (int x = 0; x < Lanes; ++x) states[x] = F::combine(states[x], received[x]);
         }
     }
 }

@@ -6,44 +6,63 @@ HELPER void mark_bits(u32* marks, u64 index, u32 bits) {
     if (placed >> 32) atomicOr(marks + index / 32 + 1, (u32)(placed >> 32));
 }
 
-HELPER u64 sum_of_warp(u64 value) {
-    for (u32 bit = 16; bit > 0; bit /= 2) value += swap_lanes(value, WHOLE_WARP, bit);
-    return value;
+HELPER u32 count_bits(uint4 bits) { return __popc(bits.x) + __popc(bits.y) + __popc(bits.z) + __popc(bits.w); }
+
+// The sum over the block of a value of each warp, and in `before` that over the warps before this one.
+HELPER u64 sum_of_warps(u64 own, u8* staging, u64& before) {
+    const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    __syncthreads();
+    if (lane == 0) ((u64*)staging)[warp] = own;
+    __syncthreads();
+    const u64 other = lane < blockDim.x / 32 ? ((u64*)staging)[lane] : 0;
+    before = warp_add(lane < warp ? other : 0);
+    return warp_add(other);
 }
 
-// Writes the total and then the first `limit` indices to `found`, and restores the zeros. Each warp takes one run
-// of the words. `staging` is shared memory for 8 bytes a warp.
-HELPER void list_marks(u32* marks, u64 pixels, u64* of_blocks, u64* found, u64 limit, Meeting* meeting, u8* staging) {
-    const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, warps = blockDim.x / 32;
-    const u64 words = (pixels + 31) / 32, rounds = (words - 1) / (gridDim.x * blockDim.x) + 1;
-    const u64 begin = (blockIdx.x * warps + warp) * rounds * 32, end = lesser(begin + rounds * 32, words);
-    u64* of_warps = (u64*)staging;
+// Writes the total and then the first `limit` indices to `found`, and restores the zeros. Each warp takes one run of
+// the marks, 128 to a lane at a time. Each block leaves its count plus one in `of_blocks`, where it wrote a zero
+// before the barrier that came last. `staging` is shared memory for 8 bytes a warp.
+HELPER void list_marks(uint4* marks, u64 pixels, volatile u64* of_blocks, u64* found, u64 limit, u8* staging) {
+    const u32 lane = threadIdx.x % 32, warp = blockIdx.x * (blockDim.x / 32) + warp_in_block();
+    const u64 groups = (pixels + 127) / 128, rounds = (groups - 1) / (gridDim.x * blockDim.x) + 1;
+    const u64 begin = warp * rounds * 32, end = lesser(begin + rounds * 32, groups);
 
-    u64 own = 0;
-    for (u64 word = begin + lane; word < end; word += 32) own += __popc(marks[word]);
-    own = sum_of_warp(own);
-    __syncthreads();
-    if (lane == 0) of_warps[warp] = own;
-    __syncthreads();
-    const u64 of_block = sum_of_warp(lane < warps ? of_warps[lane] : 0);
-    u64 before = lane < warp ? of_warps[lane] : 0;
-    if (threadIdx.x == 0) of_blocks[blockIdx.x] = of_block;
-    grid_barrier(meeting);
+    u64 own = 0, before, unused;
+    _Pragma("unroll 2")
+    for (u64 group = begin + lane; group < end; group += 32) own += count_bits(marks[group]);
+    own = warp_add(own);
+    const u64 of_block = sum_of_warps(own, staging, before);
+    if (threadIdx.x == 0) of_blocks[blockIdx.x] = of_block + 1;
+    const bool is_last = blockIdx.x == gridDim.x - 1;
+    if (of_block == 0 && !is_last) return;
 
-    for (u32 block = lane; block < blockIdx.x; block += 32) before += of_blocks[block];
-    before = sum_of_warp(before);
-    if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) found[0] = before + of_block;
+    u64 earlier = 0;
+    for (u32 block = threadIdx.x; block < blockIdx.x; block += blockDim.x) {
+        u64 seen;
+        while (!(seen = of_blocks[block])) pause();
+        earlier += seen - 1;
+    }
+    earlier = sum_of_warps(warp_add(earlier), staging, unused);
+    if (is_last && threadIdx.x == 0) found[0] = earlier + of_block;
+    before += earlier;
+
+    _Pragma("unroll 1")
     for (u64 round = begin; own > 0 && round < end; round += 32) {
-        const u64 word = round + lane;
-        u32 bits = word < end ? marks[word] : 0, through = __popc(bits);
-        if (bits) marks[word] = 0;
+        const u64 group = round + lane;
+        const uint4 bits = group < end ? marks[group] : uint4{0, 0, 0, 0};
+        const u32 count = count_bits(bits);
+        if (count) marks[group] = uint4{0, 0, 0, 0};
         if (before >= limit) continue;
+        u32 through = count;
         for (u32 step = 1; step < 32; step *= 2) {
-            const u32 earlier = __shfl_up_sync(WHOLE_WARP, through, step);
-            if (lane >= step) through += earlier;
+            const u32 of_lower = __shfl_up_sync(WHOLE_WARP, through, step);
+            if (lane >= step) through += of_lower;
         }
-        for (u64 at = before + through - __popc(bits); bits && at < limit; bits &= bits - 1)
-            found[++at] = word * 32 + __ffs(bits) - 1;
+        u64 at = before + through - count;
+        auto list = [&](u64 rest, u64 first) {
+            for (; rest && at < limit; rest &= rest - 1) found[++at] = first + __ffsll(rest) - 1;
+        };
+        list((u64)bits.y << 32 | bits.x, group * 128), list((u64)bits.w << 32 | bits.z, group * 128 + 64);
         before += __shfl_sync(WHOLE_WARP, through, 31);
     }
 }

@@ -3,15 +3,16 @@
 // Neighbouring warps are in different blocks, so that a last, partial round is spread over the whole GPU.
 HELPER u32 spread_warp() { return threadIdx.x / 32 * gridDim.x + blockIdx.x; }
 
-// Starts to bring up to `bytes` of an image into the cache, unless most of them would lie between its rows.
-HELPER void prefetch_top(const Image& image, u32 pixel_bytes, u32 bytes) {
-    constexpr u32 PIECE = 2048;
-    const u64 row_bytes = image.cols * pixel_bytes;
-    if (threadIdx.x % 32 || image.pitch > row_bytes + row_bytes / 8) return;
-    const u32 skipped = (0 - (u32)(u64)image.data) % 16, length = lesser((image.rows - 1) * image.pitch + row_bytes, (u64)bytes);
-    _Pragma("unroll 1")
-    for (u32 piece = (blockIdx.x * blockDim.x + threadIdx.x) / 32; piece < (length - lesser(length, skipped)) / PIECE; piece += gridDim.x * blockDim.x / 32)
-        prefetch(image.data + skipped + piece * PIECE, PIECE);
+// Through a shuffle, the compiler knows that the lanes of a warp branch together on it.
+HELPER u32 warp_in_block() { return __shfl_sync(WHOLE_WARP, threadIdx.x / 32, 0); }
+
+// Each of the first `warps` starts to bring `piece` bytes of the top of an image into the cache, unless most of them
+// would lie between its rows.
+HELPER void prefetch_top(const Image& image, u32 pixel_bytes, u32 warps, u32 piece) {
+    const u32 warp = blockIdx.x * (blockDim.x / 32) + warp_in_block(), start = (0 - (u32)(u64)image.data) % 16 + warp * piece;
+    const u64 row_bytes = image.cols * pixel_bytes, length = (image.rows - 1) * image.pitch + row_bytes;
+    if ((threadIdx.x % 32 == 0) & (warp < warps) & (image.pitch <= row_bytes + row_bytes / 8) & (start + piece <= length))
+        prefetch(image.data + start, piece);
 }
 
 // A position in rows of `width` items that moves by a fixed stride, and divides only once.
@@ -25,6 +26,11 @@ struct Cursor {
         row += rows_a_step, at += rest_a_step;
         if (at >= width) at -= width, ++row;
     }
+};
+
+// The blocks that share the result of one cell, and this block's place among them.
+struct Crowd {
+    u32 cell, rank, size;
 };
 
 // The first words of the stream's zeroed scratch. Kernels leave the ticket at 0, and the gate at 0 or 1 << 31.

@@ -4,23 +4,46 @@ HELPER void clear_table(u32* table, u32 counters) {
     for (u32 at = threadIdx.x * 4; at < counters; at += blockDim.x * 4) *(uint4*)(table + at) = uint4{0, 0, 0, 0};
 }
 
-// With 32 copies, each lane has a bank to itself.
-template <int Copies> HELPER void count_key(u32* table, u32 key) {
-    atomicAdd((u32*)((u8*)table + (key * (4 * Copies) + opaque(threadIdx.x % Copies * 4))), 1u);
+// With 32 copies, each lane has a bank to itself. `own` is the offset of the thread's copy, in bytes.
+template <int Copies> HELPER void count_key(u32* table, u32 own, u32 key) {
+    atomicAdd((u32*)((u8*)table + (key * (4 * Copies) + own)), 1u);
+}
+
+// Neighbouring keys start at different copies, and so in different banks.
+template <int Copies> HELPER u64 count_of(const u32* table, u32 key) {
+    if constexpr (Copies < 4) return (u64)table[key * Copies] + (Copies == 2 ? table[key * Copies + 1] : 0);
+    u64 count = 0;
+    _Pragma("unroll 1")
+    for (u32 copy = 0; copy < Copies; copy += 4) {
+        const uint4 four = *(const uint4*)(table + key * Copies + (copy + 4 * key) % Copies);
+        count += (u64)four.x + four.y + four.z + four.w;
+    }
+    return count;
 }
 
 // Calls `add(key, count)` for each key that the block has counted.
 template <int Copies, class Add> HELPER void drain_table(const u32* table, u32 keys, Add add) {
-    constexpr int WIDE = Copies < 4 ? Copies : 4, PARTS = Copies / WIDE;
-    for (u32 key = threadIdx.x; key < keys; key += blockDim.x) {
-        u64 count = 0;
-        UNROLL
-        for (int part = 0; part < PARTS; ++part) {
-            const auto copies = load<4 * WIDE, 4 * WIDE>((const u8*)(table + key * Copies + (part + key) % PARTS * WIDE));
-            UNROLL
-            for (int i = 0; i < WIDE; ++i) count += copies.word[i];
+    for (u32 key = threadIdx.x; key < keys; key += blockDim.x)
+        if (const u64 count = count_of<Copies>(table, key)) add(key, count);
+}
+
+// Where keys are bins, each block adds to every count, and tallies itself in the top 16 bits. So the thread that
+// completes a count knows it, with no fence and no wait, and calls `finish(count, bin)`. Thread `first` takes bin 0.
+template <int Copies, class IsKept, class Finish>
+HELPER void tally_table(const u32* table, u32 keys, u64* counts, u32 bins, const Crowd& crowd, u32 first, IsKept is_kept,
+                        Finish finish) {
+    constexpr u64 ARRIVAL = 1ull << 48;
+    counts += (u64)crowd.cell * bins;
+    if (first >= blockDim.x) first = 0;
+    _Pragma("unroll 1")
+    for (u32 bin = threadIdx.x - first + (threadIdx.x < first ? blockDim.x : 0); bin < bins; bin += blockDim.x) {
+        u64 count = bin < keys && is_kept(bin) ? count_of<Copies>(table, bin) : 0;
+        if (crowd.size > 1) {
+            count += atomicAdd(counts + bin, count + ARRIVAL) - (crowd.size - 1) * ARRIVAL;
+            if (count >= ARRIVAL) continue;
+            counts[bin] = 0;
         }
-        if (count) add(key, count);
+        finish(count, bin);
     }
 }
 

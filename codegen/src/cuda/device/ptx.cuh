@@ -6,7 +6,8 @@ HELPER u8* shared_memory() {
     return dynamic_shared;
 }
 
-HELPER void pause() { __nanosleep(20); }
+// In a loop that waits for another block. A GPU needs nothing here; the emulator runs other threads.
+HELPER void pause() {}
 
 // Each of these orders this thread's accesses, and those that a barrier orders with it, for the whole GPU: the first two
 // publish what came before, and the first and last see what others have published.
@@ -26,6 +27,15 @@ HELPER u32 observe(const u32* counter) {
     u32 value;
     asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
     return value;
+}
+
+// Two words that another block may be reading or writing. Each is seen whole, and orders nothing else.
+HELPER void write_pair(u64* to, u64 first, u64 second) {
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second) : "memory");
+}
+
+HELPER void read_pair(const u64* from, u64& first, u64& second) {
+    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(first), "=l"(second) : "l"(from) : "memory");
 }
 
 // From sm_90 on, a kernel may start once the one before it in the stream admits it. Until it has awaited that one's

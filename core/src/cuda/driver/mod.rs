@@ -29,6 +29,7 @@ pub(super) use context::Context;
 pub(crate) use context::Properties;
 pub(crate) use copy::{Copy2d, Direction};
 pub(super) use memory::{Allocation, Pinned, Pool};
+pub(crate) use module::Grid;
 pub(super) use module::Kernel;
 pub(super) use stream::{Checkpoint, Event, RawStream};
 

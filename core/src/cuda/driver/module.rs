@@ -90,8 +90,7 @@ impl Kernel {
     pub(in crate::cuda) unsafe fn launch(
         &self,
         stream: &RawStream,
-        blocks: u32,
-        cooperative: bool,
+        Grid { blocks, threads, cooperative }: Grid,
         params: &[u64],
     ) -> Result<()> {
         // An empty struct still has one byte for the driver to read.
@@ -107,7 +106,7 @@ impl Kernel {
             gridDimX: blocks,
             gridDimY: 1,
             gridDimZ: 1,
-            blockDimX: self.threads,
+            blockDimX: threads,
             blockDimY: 1,
             blockDimZ: 1,
             sharedMemBytes: self.shared_bytes,
@@ -118,6 +117,16 @@ impl Kernel {
         // SAFETY: the handles are live, the driver copies the parameter during the call, and the caller vouches for it.
         unsafe { call!(self.context, cuLaunchKernelEx(&config, self.function, list.as_mut_ptr(), ptr::null_mut())) }
     }
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grid {
+    pub blocks: u32,
+    /// In a block: at most as many as the kernel was loaded for.
+    pub threads: u32,
+    /// All its blocks are resident at once.
+    pub cooperative: bool,
 }
 
 /// A launch attribute whose value is one flag, turned on.

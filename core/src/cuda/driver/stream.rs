@@ -155,11 +155,16 @@ impl RawStream {
         self.raw.cast()
     }
 
+    /// Whether the user has the handle.
+    pub(in crate::cuda) fn is_exposed(&self) -> bool {
+        self.exposed.load(Ordering::Acquire)
+    }
+
     /// Asks the driver only if the user has the handle.
     #[inline]
     pub(in crate::cuda) fn is_capturing(&self) -> Result<bool> {
         let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-        if self.exposed.load(Ordering::Acquire) {
+        if self.is_exposed() {
             // SAFETY: the handle is live, and the result goes to a local.
             unsafe { call!(self.context, cuStreamIsCapturing(self.raw, &mut status)) }?;
         }

@@ -1,0 +1,64 @@
+//! Loads at computed coordinates, and the copies in shared memory that serve those which pixels' values scatter.
+
+use super::Emitter;
+use super::code::{plus, say};
+use super::helpers::Helper;
+use super::spelling::storage;
+use crate::ir::{Node, Value, View};
+use crate::plan::{Palette, alignment};
+
+impl Emitter<'_> {
+    pub(super) fn share_tables(&mut self) {
+        for &(table, offset) in &self.schedule.tables {
+            let (words, len) = (self.arguments.table(table), table.len);
+            say!(
+                self,
+                "for (u32 i = threadIdx.x; i < {len}; i += blockDim.x) ((u64*)(shared_memory() + {offset}))[i] = {words}[i];"
+            );
+        }
+        for &(palette @ Palette { view, entries }, offset) in &self.schedule.palettes {
+            self.helpers.insert(Helper::Palette);
+            say!(
+                self,
+                "copy_palette<{}, {}, {}, {entries}>(shared_memory() + {offset}, {});",
+                view.pixel_bytes(),
+                view.ty.bytes(),
+                palette.entry_bytes(),
+                self.arguments.image(view)
+            );
+        }
+        if !(self.schedule.tables.is_empty() && self.schedule.palettes.is_empty()) {
+            say!(self, "__syncthreads();");
+        }
+    }
+
+    /// The bits of a `Load` at the coordinates of these names. The compiler shares one load among a pixel's channels.
+    pub(super) fn gather(&mut self, load: Value, row: &str, col: &str) -> String {
+        let Node::Load { view, channel, .. } = self.graph.node(load) else { unreachable!("it is a load") };
+        let (ty, bytes, wanted) = (storage(view.ty), view.pixel_bytes(), Palette::of(self.graph, load));
+        let (pixel, width, read_only) = match self.schedule.palettes.iter().find(|(known, _)| Some(*known) == wanted) {
+            Some(&(palette, offset)) => {
+                let index = format!("lesser<u32>({col}, {})", palette.entries - 1);
+                let entry_bytes = palette.entry_bytes();
+                (format!("shared_memory() + {offset} + {index} * {entry_bytes}"), alignment(entry_bytes.into()), false)
+            }
+            None => {
+                let pixel = format!("nearest_pixel({}, {row}, {col}, {bytes})", self.arguments.image(view));
+                (pixel, self.gather_width(view), self.is_read_only(view))
+            }
+        };
+        let (channel, together) = (i64::from(channel), i64::from(width) / view.ty.bytes() as i64);
+        let address = plus(&pixel, channel / together * i64::from(width));
+        match together {
+            1 => format!("read<{ty}, {read_only}>({address})"),
+            _ => format!("element<{ty}>(load<{width}, {width}, {read_only}>({address}), {})", channel % together),
+        }
+    }
+
+    fn gather_width(&self, view: View) -> u32 {
+        match self.schedule.survey.gathered.iter().position(|&gathered| gathered == view) {
+            Some(index) if self.schedule.layout.is_packed(index) => alignment(view.pixel_bytes() as u64),
+            _ => view.ty.bytes() as u32,
+        }
+    }
+}
