@@ -5,8 +5,7 @@ use super::chunk::Site;
 use super::code::say;
 use super::values::chunk_name;
 use crate::ir::View;
-use crate::plan::Walk;
-use crate::plan::tuning::{PREFETCH_BYTES, PREFETCH_WARPS};
+use crate::plan::prefetched_pieces;
 
 /// The names of a rectangle's bounds, and of the whole chunks in each of its rows.
 pub(super) struct Region<'a> {
@@ -24,13 +23,17 @@ impl Emitter<'_> {
 
     /// Keeps memory busy while the kernel before this one finishes.
     pub(super) fn prefetch(&mut self) {
-        let views = self.loaded_views();
-        let pixel_bytes: u32 = views.iter().map(|view| view.pixel_bytes() as u32).sum();
-        for view in views.into_iter().filter(|_| !matches!(self.schedule.walk, Walk::Match(_))) {
-            let (warps, bytes) = (PREFETCH_WARPS, view.pixel_bytes() as u32);
-            let piece = (PREFETCH_BYTES / warps * bytes).div_ceil(pixel_bytes).next_multiple_of(128);
-            say!(self, "prefetch_top({}, {bytes}, {warps}, {piece});", self.arguments.image(view));
+        if self.loaded_views().is_empty() {
+            return;
         }
+        say!(
+            self,
+            "if (const u32 warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32; threadIdx.x % 32 == 0 && warp < p.prefetchers) {{"
+        );
+        for (view, bytes) in prefetched_pieces(&self.schedule.survey) {
+            say!(self, "prefetch_piece({}, warp, {bytes});", self.arguments.image(view));
+        }
+        say!(self, "}}");
     }
 
     pub(super) fn name_thread(&mut self) {

@@ -2,6 +2,7 @@
 
 use super::layout::{Phase, first_cells};
 use super::matcher::QUERIES;
+use super::prefetch::prefetchers;
 use super::schedule::state_bytes;
 use super::tuning::*;
 use super::{Method, Policy, Schedule, Survey, Walk};
@@ -10,6 +11,7 @@ use crate::ir::{BURST, Cells, Goal, Grouping, Pass, Sink, View};
 /// The fields that open every kernel's parameters, as [`Launch::pack`] writes them, and how many words they are.
 pub(crate) const WALK_WORDS: (&str, usize) = (
     "Meeting* meeting;
+     u64 prefetchers;   // the warps that prefetch
      u64 rows, cols;
      u64 across;        // spans in the image, chunks in a row, panels across it, or bands in a cell
      u64 first, drift;  // the column where chunks start in row 0, and how it moves with each row
@@ -75,7 +77,7 @@ const GRAIN: u64 = 256;
 
 impl Launch {
     /// How many of the packed words are the walk's. They are always parameters; the rest may be staged.
-    pub const WALK_WORDS: usize = 9;
+    pub const WALK_WORDS: usize = 10;
 
     /// `resident` is how many of the kernel's blocks fit on a multiprocessor.
     pub fn new(pass: &Pass, schedule: &Schedule, arguments: &[u64], policy: Policy, resident: u32) -> Launch {
@@ -118,8 +120,9 @@ impl Launch {
             _ => busy.div_ceil(threads.min(SMALL_THREADS.into())),
         };
         launch.blocks = if busy <= threads { 1 } else { wanted.min(most_blocks) as u32 };
+        // In a full grid smaller blocks would fit two to a multiprocessor, and be spread unevenly.
         launch.threads = match schedule.walk {
-            Walk::Flat | Walk::Rows | Walk::Along | Walk::Down => {
+            Walk::Flat | Walk::Rows | Walk::Along | Walk::Down if u64::from(launch.blocks) < most_blocks => {
                 busy.div_ceil(launch.blocks.into()).next_multiple_of(SMALL_THREADS.into()).min(threads) as u32
             }
             _ => schedule.threads,
@@ -156,6 +159,7 @@ impl Launch {
                 self.team = if schedule.layout.wide { 32 } else { chunks.div_ceil(unroll).next_power_of_two().min(32) };
                 let (teams, round) = (threads / self.team, self.team * lanes * unroll);
                 let runs = match () {
+                    () if schedule.survey.resamples && chunks <= *SAMPLED_RUN.end() => 1,
                     () if schedule.survey.resamples && !schedule.methods.contains(&Method::RowFold) => {
                         let wanted = sampled_run(&schedule.survey, arguments, rows * cols) / lanes;
                         cols.div_ceil(wanted.clamp(*SAMPLED_RUN.start(), *SAMPLED_RUN.end()) * lanes)
@@ -225,9 +229,20 @@ impl Launch {
         put: &mut dyn FnMut(u64),
     ) {
         let Launch { size, across, phase, team, band, width, .. } = *self;
-        [at.zeroed, size.0, size.1, across, phase.first, phase.drift, team, band, width]
-            .into_iter()
-            .for_each(&mut *put);
+        [
+            at.zeroed,
+            prefetchers(&schedule.survey, arguments),
+            size.0,
+            size.1,
+            across,
+            phase.first,
+            phase.drift,
+            team,
+            band,
+            width,
+        ]
+        .into_iter()
+        .for_each(&mut *put);
         self.lay_out(pass, schedule, arguments, Some(at), put);
     }
 

@@ -149,9 +149,12 @@ impl Schedule {
         };
         let lanes = if let Walk::Tiles(tiles) = &walk { tiles.root.lanes } else { layout.lanes };
         // Each thread has a state for each of its columns, so as few walk down as can keep memory busy.
-        let is_light = matches!(walk, Walk::Columns) && survey.work <= MAX_LIGHT_WORK * survey.loaded_bytes();
+        let bytes = survey.loaded_bytes();
+        let is_light = matches!(walk, Walk::Columns)
+            && survey.work <= MAX_LIGHT_WORK * bytes
+            && bytes * lanes >= MIN_LIGHT_CHUNK_BYTES;
         let most_threads = if is_light { COLUMN_THREADS } else { PERSISTENT_THREADS };
-        let unroll = unroll(survey, &walk, lanes, PERSISTENT_THREADS / most_threads);
+        let unroll = unroll(survey, &walk, lanes, persistent, PERSISTENT_THREADS / most_threads);
         let fitting = |wanted: u32| wanted.min(affordable_threads(pass, survey, &walk, lanes, unroll));
         let threads = match &walk {
             Walk::Tiles(tiles) => tiles.threads,
@@ -328,12 +331,13 @@ pub(super) fn column_state_bytes(pass: &Pass) -> u32 {
 }
 
 /// `share` is how many threads' loads each thread keeps in flight.
-fn unroll(survey: &Survey, walk: &Walk, lanes: u32, share: u32) -> u32 {
+fn unroll(survey: &Survey, walk: &Walk, lanes: u32, persistent: bool, share: u32) -> u32 {
     let (most, bytes) = match walk {
         Walk::Tiles(_) | Walk::Match(_) => return 1,
         Walk::Along if survey.resamples => (MAX_SAMPLED_UNROLL, BYTES_IN_FLIGHT),
         Walk::Along => (MAX_ROW_UNROLL, 2 * BYTES_IN_FLIGHT),
         Walk::Integral => (MAX_ROW_UNROLL, BYTES_IN_FLIGHT),
+        Walk::Flat if persistent => (MAX_UNROLL, PERSISTENT_BYTES_IN_FLIGHT),
         _ => (MAX_UNROLL * share, BYTES_IN_FLIGHT * share),
     };
     // Each gather takes a register, as four bytes of a chunk do.

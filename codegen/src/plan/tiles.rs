@@ -226,8 +226,12 @@ impl Planner<'_> {
         let graph = &self.pass.graph;
         let views = direct_views(graph, &graph.cone(values.iter().copied()));
         let loaded: u32 = views.iter().map(|view| view.pixel_bytes() as u32 * lanes).sum();
+        let is_plain =
+            |value: Value| matches!(graph.node(value), Node::Load { .. } | Node::Convert(..) | Node::Row | Node::Col);
+        let only_copies = graph.cone(values.iter().copied()).into_iter().all(is_plain);
+        let in_flight = if only_copies { COPIED_BYTES_IN_FLIGHT } else { PATCH_BYTES_IN_FLIGHT };
         let fits = |&rows: &u32| {
-            rows * loaded <= 2 * BYTES_IN_FLIGHT
+            rows * loaded <= in_flight
                 && self.work(&values, &self.windows(&values, rows, lanes), rows * lanes) <= MAX_PATCH_NODES
         };
         let most = (2..=MAX_PATCH_ROWS).take_while(fits).last().unwrap_or(1);

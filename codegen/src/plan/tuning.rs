@@ -15,6 +15,12 @@ pub const MAX_REPEATED_NODES: usize = 1024;
 
 /// The bytes that a thread loads before it uses the first: enough to hide the latency of memory.
 pub const BYTES_IN_FLIGHT: u32 = 64;
+/// The same in a block that loops over the image, which has fewer threads beside it.
+pub const PERSISTENT_BYTES_IN_FLIGHT: u32 = 96;
+/// The same for a patch of a tile,
+pub const PATCH_BYTES_IN_FLIGHT: u32 = 128;
+/// and for one that computes nothing, and so has registers to spare.
+pub const COPIED_BYTES_IN_FLIGHT: u32 = 192;
 /// The input that a kernel prefetches while the one before it finishes.
 pub const PREFETCH_BYTES: u32 = 4 << 20;
 /// The warps that share that.
@@ -54,8 +60,10 @@ pub const WAVES: u64 = 8;
 pub const WAVE_THREADS: u32 = 512;
 /// Threads in a block that folds whole columns. If the work is light, one such block fills a multiprocessor.
 pub const COLUMN_THREADS: u32 = 512;
-/// A light kernel computes at most this many nodes for each byte that it loads.
+/// A light kernel computes at most this many nodes for each byte that it loads,
 pub const MAX_LIGHT_WORK: u32 = 2;
+/// in chunks of at least so many. With less, two blocks fit on a multiprocessor, and a grid of one each spreads unevenly.
+pub const MIN_LIGHT_CHUNK_BYTES: u32 = 16;
 /// Threads in a block that only stores, or that takes a tile.
 pub const SMALL_THREADS: u32 = 256;
 /// Threads that take tiles on one multiprocessor: while some blocks load, others compute.

@@ -1,5 +1,5 @@
 // A reduction for each column. The warps of a block walk down one panel, each in a band of its own, and together they
-// are one of the panel's `groups`. The last group folds the mail of all.
+// are one of the panel's `groups`. The last group folds in the mail of the others.
 struct Columns {
     u8* mail;  // [panel][group][column]
     u64 groups;
@@ -29,24 +29,20 @@ HELPER void leave_columns(const typename F::Burst (&bursts)[Lanes], const Column
     typename F::State states[Lanes];
     UNROLL
     for (int x = 0; x < Lanes; ++x) states[x] = F::promote(bursts[x], origin + x, cols);
+    const bool is_last = group + 1 == groups;
     _Pragma("unroll 1")
-    for (bool is_final = groups == 1;; is_final = true) {
-        fold_warps<F>(states, staging, [&](u32 at, const typename F::State& state) {
-            const u32 col = (panel * 32 + at % 32) * Lanes + at / 32;
-            if (!is_final) post(mail + (u64)group * (32 * Lanes) + at, state);
-            else if (col < cols) finish(state, col);
-        });
-        if (is_final || group + 1 < groups) return;
+    for (u32 from = warp_in_block(); is_last && from < group; from += blockDim.x / 32) {
+        Mail<typename F::State>* own[Lanes];
+        typename F::State received[Lanes] = {};
         UNROLL
-        for (auto& state : states) state = F::identity();
-        for (u32 from = warp_in_block(); from < groups; from += blockDim.x / 32) {
-            Mail<typename F::State>* own[Lanes];
-            typename F::State received[Lanes] = {};
-            UNROLL
-            for (int x = 0; x < Lanes; ++x) own[x] = mail + ((u64)from * Lanes + x) * 32 + threadIdx.x % 32;
-            collect<true>(own, received);
-            UNROLL
-            for (int x = 0; x < Lanes; ++x) states[x] = F::combine(states[x], received[x]);
-        }
+        for (int x = 0; x < Lanes; ++x) own[x] = mail + ((u64)from * Lanes + x) * 32 + threadIdx.x % 32;
+        collect<true>(own, received);
+        UNROLL
+        for (int x = 0; x < Lanes; ++x) states[x] = F::combine(states[x], received[x]);
     }
+    fold_warps<F>(states, staging, [&](u32 at, const typename F::State& state) {
+        const u32 col = (panel * 32 + at % 32) * Lanes + at / 32;
+        if (!is_last) post(mail + (u64)group * (32 * Lanes) + at, state);
+        else if (col < cols) finish(state, col);
+    });
 }

@@ -6,13 +6,9 @@ HELPER u32 spread_warp() { return threadIdx.x / 32 * gridDim.x + blockIdx.x; }
 // Through a shuffle, the compiler knows that the lanes of a warp branch together on it.
 HELPER u32 warp_in_block() { return __shfl_sync(WHOLE_WARP, threadIdx.x / 32, 0); }
 
-// Each of the first `warps` starts to bring `piece` bytes of the top of an image into the cache, unless most of them
-// would lie between its rows.
-HELPER void prefetch_top(const Image& image, u32 pixel_bytes, u32 warps, u32 piece) {
-    const u32 warp = blockIdx.x * (blockDim.x / 32) + warp_in_block(), start = (0 - (u32)(u64)image.data) % 16 + warp * piece;
-    const u64 row_bytes = image.cols * pixel_bytes, length = (image.rows - 1) * image.pitch + row_bytes;
-    if ((threadIdx.x % 32 == 0) & (warp < warps) & (image.pitch <= row_bytes + row_bytes / 8) & (start + piece <= length))
-        prefetch(image.data + start, piece);
+// Starts to bring one of the first pieces of an image into the cache.
+HELPER void prefetch_piece(const Image& image, u32 piece, u32 bytes) {
+    prefetch(image.data + ((0 - (u32)(u64)image.data) % 16 + piece * bytes), bytes);
 }
 
 // A position in rows of `width` items that moves by a fixed stride, and divides only once.

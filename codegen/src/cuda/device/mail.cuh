@@ -19,23 +19,25 @@ template <class State> HELPER void post(Mail<State>* mail, const State& state) {
     for (int i = 0; i < Mail<State>::PAIRS; ++i) write_pair(mail->pairs[i], bits.word[2 * i] | FLAG, bits.word[2 * i + 1] | FLAG);
 }
 
-// Waits for the first `expected` of several states, and leaves the others as they are. If a whole warp waits
-// `Together`, the compiler need not make a second form of every shuffle for lanes that have drifted apart.
+// Waits for the first `expected` of several states, and leaves the others as they are, though it reads their mail too.
+// If a whole warp waits `Together`, the compiler need not make a second form of every shuffle for lanes that drift apart.
 template <bool Together = false, class State, int Count>
 HELPER void collect(Mail<State>* const (&mail)[Count], State (&states)[Count], int expected = Count) {
-    constexpr int PAIRS = Mail<State>::PAIRS;
-    u32 words[Count][PAIRS][2];
-    for (u32 is_complete = 0; !is_complete; pause()) {
-        is_complete = 1;
+    u32 words[Count][Mail<State>::PAIRS][2], is_complete;
+    do {
+        pause(), is_complete = 1;
         UNROLL
-        for (int i = 0; i < Count * PAIRS; ++i) {
-            u64 first = FLAG, second = FLAG;
-            if (i / PAIRS < expected) read_pair(mail[i / PAIRS]->pairs[i % PAIRS], first, second);
-            words[i / PAIRS][i % PAIRS][0] = first, words[i / PAIRS][i % PAIRS][1] = second;
-            is_complete &= (first & second) >> 32;
+        for (int n = 0; n < Count; ++n) {
+            u32 flags = 1;
+            UNROLL
+            for (int i = 0; i < Mail<State>::PAIRS; ++i) {
+                u64 first, second;
+                read_pair(mail[n]->pairs[i], first, second);
+                words[n][i][0] = first, words[n][i][1] = second, flags &= (first & second) >> 32;
+            }
+            is_complete &= flags | (n >= expected);
         }
-        if (Together) is_complete = __all_sync(WHOLE_WARP, is_complete);
-    }
+    } while (!(Together ? __all_sync(WHOLE_WARP, is_complete) : is_complete));
     UNROLL
     for (int n = 0; n < Count; ++n) {
         if (n >= expected) continue;
@@ -64,7 +66,7 @@ HELPER bool fold_crowd(typename F::State& state, const Crowd& crowd, u8* mailbox
         _Pragma("unroll 1")
         for (u32 first = 0; first < crowd.size; first += blockDim.x) {
             typename F::State received[1] = {F::identity()};
-            collect<true>({mail + first + threadIdx.x}, received, first + threadIdx.x < crowd.size);
+            collect<true>({mail + lesser(first + threadIdx.x, crowd.size - 1)}, received, first + threadIdx.x < crowd.size);
             state = F::combine(state, received[0]);
         }
         warps = lesser(warps, (crowd.size + 31) / 32);

@@ -25,8 +25,8 @@ template <class F, class Finish> HELPER void fold_rows(const Rows& pieces, u32 r
             int expected = 0;
             UNROLL
             for (int i = 0; i < BATCH; ++i) {
-                from[i] = (Mail<State>*)pieces.mail + ((u64)row * panels + first + i * crew), batch[i] = F::identity();
-                expected += first + i * crew < panels;
+                from[i] = (Mail<State>*)pieces.mail + ((u64)row * panels + lesser(first + i * crew, panels - 1));
+                batch[i] = F::identity(), expected += first + i * crew < panels;
             }
             collect(from, batch, expected);
             UNROLL
