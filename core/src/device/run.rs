@@ -27,7 +27,8 @@ enum Code {
 }
 
 impl Device {
-    /// Runs one sink, or several in one pass. It waits only if there is a result to hand back.
+    /// Runs one sink, or several in one pass. It waits only if there is a result to hand back, and then for that
+    /// result: later calls are in order after it, and [`synchronize`](Self::synchronize) waits for the whole stream.
     pub fn run<S: Sink>(&self, sinks: S) -> Result<S::Output> {
         Pending { receipt: self.issue(&mut |tape| sinks.record(tape), false)?, read: S::read }.wait()
     }
