@@ -8,7 +8,7 @@ use super::{Operand, Policy, Survey, alignment};
 use crate::ir::{Cells, Grouping, Pass, Sink, View};
 
 /// What a kernel may assume about memory. Calls of one tape and one layout share a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Layout {
     /// The operands are one long, aligned row.
     pub(crate) flat: bool,
@@ -41,20 +41,7 @@ impl Layout {
     pub fn new(pass: &Pass, survey: &Survey, arguments: &[u64], policy: Policy) -> Layout {
         if let Sink::Match(matching) = &pass.sinks[0] {
             let rows = Some(RowClass::new(matching, arguments, policy));
-            return Layout {
-                flat: false,
-                ragged: false,
-                wide: false,
-                vast: false,
-                by_columns: false,
-                by_cells: false,
-                whole_tiles: false,
-                alignments: 0,
-                packed: 0,
-                lanes: 1,
-                threads: None,
-                rows,
-            };
+            return Layout { lanes: 1, rows, ..Layout::default() };
         }
         let (rows, cols) = pass.shape.get(arguments);
         let by_cells = survey.kind == Kind::DownColumns && !survey.resamples && has_large_cells(pass, arguments);

@@ -13,17 +13,20 @@ mod layout;
 pub(crate) mod matcher;
 mod prefetch;
 mod schedule;
+mod scratch;
 mod survey;
 pub(crate) mod tiles;
 pub(crate) mod tuning;
 
 pub(crate) use gathers::Palette;
-pub use launch::{Addresses, Launch};
-pub(crate) use launch::{WALK_WORDS, sink_words};
+pub use launch::Launch;
+pub(crate) use launch::WALK_WORDS;
 pub use layout::Layout;
 pub(crate) use prefetch::prefetched_pieces;
 pub use schedule::Schedule;
 pub(crate) use schedule::{Method, Walk, counters};
+pub use scratch::Addresses;
+pub(crate) use scratch::sink_words;
 pub(crate) use survey::Operand;
 pub use survey::Survey;
 

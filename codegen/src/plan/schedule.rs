@@ -230,6 +230,8 @@ impl Schedule {
             let largest = pass.sinks.iter().map(|sink| state_bytes(pass, sink)).fold(MAX_TOTALS_BYTES, u32::max);
             self.staging = shared.take(16 + self.threads / 32 * largest);
         }
+        let columns = matches!(self.walk, Walk::Columns).then(|| shared.take(column_bytes(pass, self.lanes)));
+        // Whatever follows has another way if there is no room.
         for table in indexed_tables(pass) {
             if table.len * 8 <= shared.left().min(MAX_SHARED_TABLE_BYTES) {
                 self.tables.push((table, shared.take(table.len * 8)));
@@ -242,7 +244,6 @@ impl Schedule {
             }
         }
         let mut histograms = pass.sinks.iter().filter(|sink| matches!(sink, Sink::Histogram { .. })).count() as u32;
-        let columns = matches!(self.walk, Walk::Columns).then(|| shared.take(column_bytes(pass, self.lanes)));
         let (mut batch, mut batch_bytes, mut batch_is_whole) = (0, 0, true);
         for sink in &pass.sinks {
             let is_whole = sink.grouping() == Grouping::Whole;

@@ -199,7 +199,7 @@ void trap(const char* reason) {
 
 unsigned occupancy(unsigned threads, size_t shared_bytes) {
     unsigned by_threads = THREADS_PER_MULTIPROCESSOR / ((threads + 31) / 32 * 32);
-    unsigned by_shared = SHARED_PER_MULTIPROCESSOR / (shared_bytes + SHARED_RESERVED);
+    unsigned by_shared = shared_per_multiprocessor() / (shared_bytes + SHARED_RESERVED);
     return std::min({BLOCKS_PER_MULTIPROCESSOR, by_threads, by_shared});
 }
 

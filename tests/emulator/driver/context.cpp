@@ -81,8 +81,8 @@ EXPORT Status cuDeviceGetAttribute(int* value, int attribute, int) {
         case THREADS: *value = THREADS_PER_MULTIPROCESSOR; break;
         case MAJOR: *value = architecture() / 10; break;
         case MINOR: *value = architecture() % 10; break;
-        case SHARED: *value = SHARED_PER_MULTIPROCESSOR; break;
-        case SHARED_OPT_IN: *value = SHARED_PER_MULTIPROCESSOR - SHARED_RESERVED; break;
+        case SHARED: *value = shared_per_multiprocessor(); break;
+        case SHARED_OPT_IN: *value = shared_per_multiprocessor() - SHARED_RESERVED; break;
         case POOLS: *value = has_pools(); break;
         default: return INVALID_VALUE;
     }

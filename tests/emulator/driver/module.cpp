@@ -77,7 +77,7 @@ EXPORT Status cuModuleGetFunction(Module** function, Module* module, const char*
 EXPORT Status cuFuncSetAttribute(Module* function, int attribute, int value) {
     ENTER();
     constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
-    if (attribute != MAX_DYNAMIC_SHARED_BYTES || value + SHARED_RESERVED > SHARED_PER_MULTIPROCESSOR) return INVALID_VALUE;
+    if (attribute != MAX_DYNAMIC_SHARED_BYTES || value + SHARED_RESERVED > shared_per_multiprocessor()) return INVALID_VALUE;
     function->shared_limit = value;
     return SUCCESS;
 }

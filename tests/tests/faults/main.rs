@@ -13,6 +13,7 @@ mod levelling;
 mod lost;
 mod planted;
 mod report;
+mod small_gpu;
 mod streams;
 mod support;
 mod warm;
