@@ -13,8 +13,6 @@ use crate::trial::{self, Form};
 
 /// These do not stream aligned rows: views at odd offsets, a gather, and a scan whose stores are the wide ones.
 const NARROW_LOADS: [&str; 3] = ["motion_roi", "crops", "integral_u8"];
-/// The most instructions that may touch local memory, in the kernels that trade a few spills for occupancy.
-const SPILLS: [(&str, usize); 2] = [("edges", 16), ("match_l1_f32", 16)];
 
 /// The operation of each instruction, such as `LDG.E.128.CONSTANT`.
 fn operations(source: &str) -> Result<Vec<String>> {
@@ -61,8 +59,7 @@ fn workloads_load_16_bytes_at_once_and_stay_in_registers() -> Result<()> {
     for workload in WORKLOADS {
         let (name, size) = (workload.name, workload.sizes(&[UHD])[0]);
         let operations = operations(trial::plans(workload, size, Form::Fused)?[0].cuda_source()).context(name)?;
-        let allowed = SPILLS.iter().find(|(spiller, _)| *spiller == name).map_or(0, |(_, most)| *most);
-        if local_accesses(&operations) > allowed {
+        if local_accesses(&operations) > 0 {
             faults.push(format!("{name}: {} instructions touch local memory", local_accesses(&operations)));
         }
         if !NARROW_LOADS.contains(&name) && !loads_are_wide(&operations) {

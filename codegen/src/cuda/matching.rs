@@ -95,18 +95,20 @@ const {length} bytes = {query}.cols * {pixel_bytes};"
         say!(self, "return (bool){};\n}};", self.scoped(|emitter| emitter.compute(&[matching.allowed]))[0]);
 
         let flag = format!("(u32*)(shared_memory() + {})", self.schedule.staging);
+        // An item is long, so it divides anew: a `Cursor` would hold registers that the search needs.
         say!(
             self,
-            "for (Cursor item(blockIdx.x, gridDim.x, p.across); (u64)item.row * QUERIES < rows; item.advance()) {{
-                const Share share{{item.row * QUERIES, item.at * (u32)p.width, (u32)lesser((item.at + 1) * p.width, p.cols)}};
+            "for (u32 item = blockIdx.x; (u64)(item / (u32)p.across) * QUERIES < rows; item += gridDim.x) {{
+                const u32 group = item / (u32)p.across, run = item % (u32)p.across;
+                const Share share{{group * QUERIES, run * (u32)p.width, (u32)lesser((run + 1) * p.width, p.cols)}};
                 const u32 own = share.first_query + threadIdx.x;"
         );
         match matching.goal {
             Goal::Nearest { k, .. } => {
                 say!(self, "const Heaps heaps{{(Entry*)a.heaps0, rows, (u32){}}};", self.arguments.word(k));
-                say!(self, "Nearest keep = Nearest::start(heaps, own, item.at);");
+                say!(self, "Nearest keep = Nearest::start(heaps, own, run);");
                 self.search(matcher);
-                say!(self, "if (is_last_block((Meeting*)a.counters0 + item.row, p.across, {flag})) {{");
+                say!(self, "if (is_last_block((Meeting*)a.counters0 + group, p.across, {flag})) {{");
                 say!(self, "merge_runs(heaps, share.first_query, p.across, a.results0);\n}}\n}}");
             }
             Goal::Within { radius, limit, .. } => {

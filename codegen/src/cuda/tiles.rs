@@ -60,7 +60,7 @@ impl Emitter<'_> {
             let [rows, cols] = [0, 1].map(|axis| self.arguments.word(field.shape.0 + axis));
             say!(self, "const i64 field_rows = {rows}, field_cols = {cols};");
         }
-        self.open_patches(stage.size, patch, ["field_top", "field_left"]);
+        self.open_patches(stage.size, patch, ["field_top", "field_left"], false);
         if field.edge != Edge::Unbounded {
             say!(self, "if (patch_top >= field_rows || patch_left >= field_cols) continue;");
         }
@@ -130,7 +130,7 @@ impl Emitter<'_> {
 
     fn root(&mut self, tiles: &Tiles) {
         let patch = &tiles.root;
-        self.open_patches(tiles.size, patch, ["tile_top", "tile_left"]);
+        self.open_patches(tiles.size, patch, ["tile_top", "tile_left"], self.schedule.persistent);
         say!(
             self,
             "if (patch_top >= rows) continue;
@@ -153,16 +153,17 @@ impl Emitter<'_> {
     }
 
     /// Opens the loop over the patches that cover `size`, whose corner is `corner` in the image.
-    fn open_patches(&mut self, size: [u32; 2], patch: &Patch, [top, left]: [&str; 2]) {
-        let (down, across) = (size[0] / patch.rows, size[1] / patch.lanes);
+    /// If it `carries` the states of reductions and takes one round, it says so plainly, which frees registers.
+    fn open_patches(&mut self, size: [u32; 2], patch: &Patch, [top, left]: [&str; 2], carries: bool) {
+        let (across, threads) = (size[1] / patch.lanes, self.schedule.threads);
+        let count = size[0] / patch.rows * across;
+        let step = if carries && count <= threads { format!("= {count}") } else { format!("+= {threads}") };
         say!(
             self,
             "_Pragma(\"unroll 1\")
-            for (u32 patch = threadIdx.x; patch < {}; patch += {}) {{
+            for (u32 patch = threadIdx.x; patch < {count}; patch {step}) {{
                 const u32 patch_row = patch / {across} * {}, patch_col = patch % {across} * {};
                 const i64 patch_top = {top} + patch_row, patch_left = {left} + patch_col;",
-            down * across,
-            self.schedule.threads,
             patch.rows,
             patch.lanes
         );
