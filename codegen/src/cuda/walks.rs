@@ -5,7 +5,7 @@ use super::chunk::Site;
 use super::code::say;
 use super::values::chunk_name;
 use crate::ir::View;
-use crate::plan::prefetched_pieces;
+use crate::plan::{Schedule, Walk, prefetched_pieces};
 
 /// The names of a rectangle's bounds, and of the whole chunks in each of its rows.
 pub(super) struct Region<'a> {
@@ -26,19 +26,21 @@ impl Emitter<'_> {
         if self.loaded_views().is_empty() {
             return;
         }
-        say!(
-            self,
-            "if (const u32 warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32; threadIdx.x % 32 == 0 && warp < p.prefetchers) {{"
-        );
+        say!(self, "if (const u32 warp = packed_warp(); threadIdx.x % 32 == 0 && warp < p.prefetchers) {{");
         for (view, bytes) in prefetched_pieces(&self.schedule.survey) {
             say!(self, "prefetch_piece({}, warp, {bytes});", self.arguments.image(view));
         }
         say!(self, "}}");
     }
 
+    /// Whether a partial round is shared among all blocks. A grid of several waves evens itself out.
+    fn spreads(&self) -> bool {
+        let Schedule { persistent, layout, walk, .. } = self.schedule;
+        *persistent && !(layout.vast && matches!(walk, Walk::Flat | Walk::Rows))
+    }
+
     pub(super) fn name_thread(&mut self) {
-        let warp =
-            if self.schedule.persistent { "spread_warp()" } else { "(blockIdx.x * blockDim.x + threadIdx.x) / 32" };
+        let warp = if self.spreads() { "spread_warp()" } else { "packed_warp()" };
         say!(self, "const u32 thread = {warp} * 32 + threadIdx.x % 32, threads = gridDim.x * blockDim.x;");
     }
 
@@ -92,7 +94,14 @@ impl Emitter<'_> {
         let span = 32 * lanes * unroll;
         let place = format!("const u64 index = span * {span} + (u * 32 + thread % 32) * {lanes};");
         self.name_thread();
-        say!(self, "for (u64 span = thread / 32; span < p.across; span += threads / 32) {{");
+        if self.spreads() {
+            say!(
+                self,
+                "for (u64 done = 0, span; (span = done + warp_in_round(p.across - done)) < p.across; done += threads / 32) {{"
+            );
+        } else {
+            say!(self, "for (u64 span = thread / 32; span < p.across; span += threads / 32) {{");
+        }
         self.fetch_unrolled(&place, Self::issue_at);
         say!(self, "{place}");
         self.take_fetched();

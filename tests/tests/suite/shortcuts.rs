@@ -218,3 +218,35 @@ fn a_gathered_pixel_is_one_load_only_where_it_is_aligned() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_reduction_of_very_many_bytes_takes_several_waves_large() -> Result<()> {
+    let dev = device();
+    let (rows, cols) = (3601, 3602);
+    // Eight views of one image read as much as an image eight times its size.
+    let image = dev.image(rows + 7, cols + 2, |row, col| u64::from(byte(row, col)))?;
+    for (left, width, walk) in [(0, cols + 2, "one long row"), (1, cols - 1, "row by row")] {
+        let views = std::array::from_fn(|top| image.roi(top..top + rows, left..left + width).unwrap());
+        let [a, b, c, d, e, f, g, h] = views;
+        let added = a + b + c + d + e + f + g + h;
+        let sinks = (sum(added), arg_max(added));
+        let plan = explain(&sinks)?;
+        assert!(plan.to_string().contains(walk), "{plan}");
+        assert_calls(&sinks, "thread = packed_warp()");
+
+        let (mut total, mut greatest) = (0, (0, None));
+        let mut column = vec![0u64; width];
+        for row in 0..rows + 7 {
+            for (col, added) in column.iter_mut().enumerate() {
+                *added += u64::from(byte(row, left + col));
+                *added -= row.checked_sub(8).map_or(0, |gone| byte(gone, left + col).into());
+                if let Some(row) = row.checked_sub(7) {
+                    total += *added;
+                    greatest = if *added > greatest.0 { (*added, Some(Point { row, col })) } else { greatest };
+                }
+            }
+        }
+        assert_eq!(dev.run(sinks)?, (total, greatest.1));
+    }
+    Ok(())
+}

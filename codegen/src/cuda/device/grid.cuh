@@ -1,7 +1,13 @@
 // Where a thread stands in the grid, and how blocks meet.
 
+// A block's warps are neighbours, which reads a large image up to 2% faster.
+HELPER u32 packed_warp() { return (blockIdx.x * blockDim.x + threadIdx.x) / 32; }
+
 // Neighbouring warps are in different blocks, so that a last, partial round is spread over the whole GPU.
 HELPER u32 spread_warp() { return threadIdx.x / 32 * gridDim.x + blockIdx.x; }
+
+// The one that suits a round, when so many items are left.
+HELPER u32 warp_in_round(u64 left) { return left < gridDim.x * blockDim.x / 32 ? spread_warp() : packed_warp(); }
 
 // Through a shuffle, the compiler knows that the lanes of a warp branch together on it.
 HELPER u32 warp_in_block() { return __shfl_sync(WHOLE_WARP, threadIdx.x / 32, 0); }
