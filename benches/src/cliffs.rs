@@ -1,4 +1,4 @@
-//! Data, shapes and moving windows on which an operation could be far slower than usual, each beside its usual case.
+//! Data, shapes, long windows and moving views on which an operation could be far slower than usual, each beside its usual case.
 
 use anyhow::Result;
 use gridfuse::prelude::*;
@@ -15,11 +15,13 @@ struct Cliff {
     print: fn(&Device, &str, Size) -> Result<()>,
 }
 
-static CLIFFS: [Cliff; 7] = [
+static CLIFFS: [Cliff; 9] = [
     Cliff { name: "hist65536", print: histograms },
     Cliff { name: "gaussian_u8", print: |dev, name, size| gaussian(dev, name, size, BYTES) },
     Cliff { name: "gaussian_f32", print: |dev, name, size| gaussian(dev, name, size, FLOATS) },
     Cliff { name: "integral_u8", print: integrals },
+    Cliff { name: "filter_u8", print: filters },
+    Cliff { name: "area_rgb", print: areas },
     Cliff { name: "find_few", print: find_few },
     Cliff { name: "moving_area", print: moving_area },
     Cliff { name: "moving_blur", print: moving_blur },
@@ -58,7 +60,23 @@ fn histograms(dev: &Device, name: &str, size: Size) -> Result<()> {
     Ok(())
 }
 
-/// Times an operation on the pixels of `size`, laid out in several shapes. The CPU device checks its results.
+/// Times an operation from an image of one size to one of another. The CPU device checks its result.
+fn checked_micros<T: Pixel, U: Pixel>(
+    dev: &Device,
+    (fill, from, to): (Fill<T>, Size, Size),
+    run: impl Fn(&Device, &Mat<T>, &mut Mat<U>) -> gridfuse::Result<()>,
+) -> Result<f64> {
+    let calls = if dev.is_gpu() { CALLS } else { 1 };
+    let sources = Rotation((0..calls).map(|_| fill.image(dev, from, 1)).collect::<Result<_, _>>()?);
+    let (mut results, cpu) = (Rotation((0..calls).map(|_| dev.zeros(to)).collect::<Result<_, _>>()?), Device::cpu());
+    let micros = timing::median_micros(dev, calls, &mut |turn| Ok(run(dev, sources.at(turn), results.at_mut(turn))?))?;
+    let mut expected = cpu.zeros(to)?;
+    run(&cpu, &fill.image(&cpu, from, 1)?, &mut expected)?;
+    check::equal(&format!("pixels from {from} to {to}"), results.at(0).to_vec()? == expected.to_vec()?, true)?;
+    Ok(micros)
+}
+
+/// Times an operation on the pixels of `size`, laid out in several shapes.
 fn by_shape<T: Pixel, U: Pixel>(
     (dev, name, size): (&Device, &str, Size),
     fill: Fill<T>,
@@ -69,14 +87,7 @@ fn by_shape<T: Pixel, U: Pixel>(
         [(format!("{few}_rows"), (few, pixels / few).into()), (format!("{few}_cols"), (pixels / few, few).into())]
     });
     for (shape, its) in [("usual".to_owned(), size)].into_iter().chain(lines) {
-        let sources = Rotation((0..CALLS).map(|_| fill.image(dev, its, 1)).collect::<Result<_, _>>()?);
-        let (mut results, cpu) =
-            (Rotation((0..CALLS).map(|_| dev.zeros(its)).collect::<Result<_, _>>()?), Device::cpu());
-        let mut call = |turn| Ok(run(dev, sources.at(turn), results.at_mut(turn))?);
-        print_time(name, size, &shape, timing::median_micros(dev, CALLS, &mut call)?);
-        let mut expected = cpu.zeros(its)?;
-        run(&cpu, &fill.image(&cpu, its, 1)?, &mut expected)?;
-        check::equal(&format!("pixels of {shape}"), results.at(0).to_vec()? == expected.to_vec()?, true)?;
+        print_time(name, size, &shape, checked_micros(dev, (fill, its, its), &run)?);
     }
     Ok(())
 }
@@ -89,6 +100,27 @@ fn gaussian<T: Pixel>(dev: &Device, name: &str, size: Size, fill: Fill<T>) -> Re
 
 fn integrals(dev: &Device, name: &str, size: Size) -> Result<()> {
     by_shape::<u8, u32>((dev, name, size), BYTES, |dev, src, dst| dev.run(integral(src, dst)))
+}
+
+fn filters(dev: &Device, name: &str, size: Size) -> Result<()> {
+    for side in [9, 11, 21, 23, 51, 101] {
+        let weights = Vec::from_iter((0..side * side).map(|at| (at % 3) as f64 / (side * side) as f64));
+        let micros = checked_micros(dev, (BYTES, size, size), |dev, src, dst| {
+            dev.run(store(filter(src, (side, side), &weights, Border::Reflect101), dst))
+        })?;
+        print_time(name, size, &format!("{side}x{side}"), micros);
+    }
+    Ok(())
+}
+
+fn areas(dev: &Device, name: &str, size: Size) -> Result<()> {
+    for side in [224, 32, 8] {
+        let to = Size { rows: side, cols: side };
+        let micros =
+            checked_micros(dev, (RGB, size, to), |dev, src, dst| dev.run(store(resize(src, to, Inter::Area), dst)))?;
+        print_time(name, size, &format!("{side}x{side}"), micros);
+    }
+    Ok(())
 }
 
 /// By the wall clock, since the host reads the result.

@@ -141,19 +141,32 @@ impl Graph {
     /// `values` where `condition` holds, and anything elsewhere. If the nodes from index `first_new` on cost enough,
     /// they are computed only where it holds.
     pub fn guarded(&mut self, condition: Value, values: &[Value], first_new: usize) -> Bundle {
-        let is_input = |value: Value| match self.node(value) {
+        // A loop within has its own condition.
+        let own = self.cone_until(values.iter().copied(), |value| {
+            self.precedes_branch(value, first_new) || matches!(self.node(value), Node::Result { .. })
+        });
+        if self.cost(&own) < WORTH_A_BRANCH { values.to_vec() } else { self.branch(condition, values, first_new, 1) }
+    }
+
+    /// As [`guarded`](Self::guarded), for a condition that so seldom holds that any work is worth skipping.
+    pub fn seldom(&mut self, condition: Value, values: &[Value], first_new: usize) -> Bundle {
+        self.branch(condition, values, first_new, 0)
+    }
+
+    fn precedes_branch(&self, value: Value, first_new: usize) -> bool {
+        match self.node(value) {
             Node::Const(_) | Node::List(..) => false,
             _ if value.index() < first_new => true,
             Node::Sample { row, col, .. } => self.as_const(row).and(self.as_const(col)).is_some(),
             node => matches!(node, Node::Tap { .. }),
-        };
-        // A loop within has its own condition.
-        let own = self.cone_until(values.iter().copied(), |value| {
-            is_input(value) || matches!(self.node(value), Node::Result { .. })
-        });
-        if self.as_const(condition).is_some() || self.cost(&own) < WORTH_A_BRANCH {
+        }
+    }
+
+    fn branch(&mut self, condition: Value, values: &[Value], first_new: usize, expected_turns: u32) -> Bundle {
+        if self.as_const(condition).is_some() {
             return values.to_vec();
         }
+        let is_input = |value: Value| self.precedes_branch(value, first_new);
         let is_new = |&value: &Value| !is_input(value) && self.as_const(value).is_none();
         let new: Bundle = values.iter().copied().filter(is_new).collect();
         let inputs = self.frontier(&new, is_input);
@@ -167,7 +180,7 @@ impl Graph {
         };
         let exits = inside.into_iter().map(exit).collect();
         let (stop, turn) = (self.truth(true), self.var(Type::U32));
-        let results = self.looped(Loop { enter: condition, stop, turn, expected_turns: 1, carried, exits });
+        let results = self.looped(Loop { enter: condition, stop, turn, expected_turns, carried, exits });
         let results: FxHashMap<Value, Value> = new.into_iter().zip(results).collect();
         values.iter().map(|value| *results.get(value).unwrap_or(value)).collect()
     }

@@ -52,6 +52,8 @@ pub(super) struct Region {
     /// The words of the argument block that it reads.
     pub arguments: u32,
     pub has_long_loop: bool,
+    /// The most loops whose count is an argument that lie within each other.
+    pub counted_depth: usize,
     pub sources: Vec<Source>,
     /// For each field and each way to scale a tap, the furthest shifts.
     pub taps: Vec<(FieldId, Offset)>,
@@ -179,6 +181,7 @@ impl Candidates {
                 }
                 _ => {}
             }
+            region.counted_depth = region.counted_depth.max(repeats.counted_depth(value));
             let cost = graph.cost(&[value]);
             region.code += cost;
             region.work += times * f64::from(cost);
@@ -207,6 +210,8 @@ struct Repeats {
     enclosing: Enclosing,
     /// For the `turn` of each loop, a guess at its turns.
     turns: FxHashMap<Value, f64>,
+    /// The `turn` of each loop whose count is an argument.
+    counted: FxHashSet<Value>,
 }
 
 impl Repeats {
@@ -220,8 +225,15 @@ impl Repeats {
                 (turns, _) => turns.max(LONG_LOOP_TURNS).into(),
             };
             repeats.turns.insert(whole.turn, turns);
+            repeats
+                .counted
+                .extend(whole.count(graph).filter(|&count| graph.as_const(count).is_none()).and(Some(whole.turn)));
         }
         repeats
+    }
+
+    fn counted_depth(&self, value: Value) -> usize {
+        self.enclosing.of(value).iter().filter(|turn| self.counted.contains(turn)).count()
     }
 
     fn of(&self, value: Value) -> f64 {

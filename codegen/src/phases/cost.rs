@@ -36,11 +36,13 @@ pub(super) struct Model<'a> {
 impl Model<'_> {
     /// The region of a candidate or of a pass, at the pixels of `shape`.
     pub fn region(&self, values: &[Value], index: Option<usize>, shape: Shape) -> Region {
-        let region = self.candidates.region(self.graph, values, index, 1.0);
-        // Loops of a counted length cover their source, one for each axis.
+        let with_turns = |turns| self.candidates.region(self.graph, values, index, turns);
+        let region = with_turns(1.0);
+        // Loops of a counted length cover their source: one of them, or one for each axis.
         let largest = region.samples.keys().map(|&id| (self.pixels)(self.graph.field(id).shape)).reduce(f64::max);
         let Some(largest) = largest else { return region };
-        self.candidates.region(self.graph, values, index, (largest / (self.pixels)(shape)).sqrt().max(2.0))
+        let covered = largest / (self.pixels)(shape);
+        with_turns(covered.powf(1.0 / region.counted_depth.max(1) as f64).max(2.0))
     }
 
     pub fn bytes(&self, values: &[Value]) -> f64 {

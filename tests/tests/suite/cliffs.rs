@@ -168,3 +168,72 @@ fn stencils_are_the_same_in_tiles_of_each_size() -> Result<()> {
     }
     Ok(())
 }
+
+/// The neighbours that are brighter than the pixel: their count, and their sum with each row weighed by its place.
+#[gpu_fn]
+fn brighter(around: Near<u8>) -> [i32; 2] {
+    let (mut count, mut sum) = (0, 0);
+    for row in -20..=20 {
+        for col in -19..=20 {
+            if around.at(row, col) > around.at(0, 0) {
+                count += 1;
+                sum += around.at(row, col) as i32 * row;
+            }
+        }
+    }
+    [count, sum]
+}
+
+#[test]
+fn the_lanes_of_a_chunk_take_a_users_long_window_together() -> Result<()> {
+    let (dev, (rows, cols)) = (device(), (35, 139));
+    let src = dev.image(rows, cols, byte)?;
+    let result = brighter(near(&src, Border::Replicate));
+    assert!(uses(&sum(result), "row loop"));
+    let expected = Vec::from_iter((0..(rows * cols) as i32).map(|at| {
+        let (row, col) = (at / cols as i32, at % cols as i32);
+        let pixel = |down: i32, across: i32| {
+            byte((row + down).clamp(0, rows as i32 - 1) as usize, (col + across).clamp(0, cols as i32 - 1) as usize)
+        };
+        let window = (-20..=20).flat_map(|down| (-19..=20).map(move |across| (down, pixel(down, across))));
+        let kept = window.filter(|&(_, value)| value > pixel(0, 0));
+        kept.fold([0, 0], |[count, sum], (down, value)| [count + 1, sum + i32::from(value) * down])
+    }));
+    assert!(dev.pixels(result)? == expected);
+    let of_rows = expected.chunks(cols).map(|row| row.iter().map(|pixel| i64::from(pixel[0])).sum::<i64>());
+    assert_eq!(dev.run(sum(result.channel(0)).per_row())?, Vec::from_iter(of_rows));
+    Ok(())
+}
+
+#[test]
+fn a_large_filter_keeps_its_tile_and_its_lanes() -> Result<()> {
+    let (src, mut dst) = (Device::cpu().zeros::<u8>((2160, 3840))?, Device::cpu().zeros((2160, 3840))?);
+    for side in [9, 21, 23, 101] {
+        let weights = vec![1.0; side * side];
+        let plan = explain(&store(filter(&src, (side, side), &weights, Border::Reflect101), &mut dst))?;
+        let [launch] = planned_launches(&plan) else { panic!("{plan}") };
+        assert!(launch.techniques.contains(&"row loop") && launch.lanes == 8, "{plan}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_thumbnail_has_work_for_many_threads() -> Result<()> {
+    let cpu = Device::cpu();
+    let src = cpu.zeros::<[u8; 3]>((2160, 3840))?;
+    for side in [8, 32, 224] {
+        let plan = explain(&store(resize(&src, (side, side), Inter::Area), &mut cpu.zeros((side, side))?))?;
+        let first = &planned_launches(&plan)[0];
+        assert!(first.blocks * first.threads >= 2160 * 8, "{plan}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_bank_of_wide_filters_stays_within_the_limit_on_nodes() -> Result<()> {
+    let (cpu, arena, weights) = (Device::cpu(), Arena::new(), [1.0; 3 * 255]);
+    let src = cpu.upload((1, 2), &[1.0f32; 2])?;
+    let add = |total, _| arena.share(total + filter(&src, (3, 255), &weights, Border::Replicate));
+    assert_eq!(cpu.eval((0..100).fold(arena.share(&src), add))?.to_vec()?, [76_501.0; 2]);
+    Ok(())
+}

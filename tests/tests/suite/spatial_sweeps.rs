@@ -41,11 +41,16 @@ fn every_operation_on_every_type() {
     let mut any = vec![
         Spatial::Filter((3, 5).into(), ramp(15)),
         Spatial::Filter((23, 21).into(), ramp(23 * 21)),
+        Spatial::Filter((8, 10).into(), ramp(80)),
         Spatial::SepFilter(ramp(5), ramp(17)),
+        Spatial::SepFilter(ramp(4), ramp(2)),
         Spatial::Gaussian(5, 0.8),
         Spatial::BoxBlur((3, 5).into()),
         Spatial::BoxBlur((17, 19).into()),
+        Spatial::BoxBlur((2, 1).into()),
+        Spatial::BoxBlur((2, 3).into()),
         Spatial::Erode((3, 1).into()),
+        Spatial::Erode((2, 4).into()),
         Spatial::Dilate((3, 5).into()),
         Spatial::Median(3),
         Spatial::Median(5),
@@ -100,6 +105,8 @@ fn every_border_at_every_distance() {
             check(&device(), &chain(U8, size, Spread::Wide, &border, &twice));
             check(&device(), &chain(U8, size, Spread::Wide, &border, &[Spatial::ErodeBy(disc(5))]));
             check(&device(), &chain(U8, size, Spread::Wide, &border, &[Spatial::BoxBlur((17, 3).into())]));
+            let even = [Spatial::BoxBlur((2, 6).into()), Spatial::Filter((10, 8).into(), ramp(80))];
+            check(&device(), &chain(U8, size, Spread::Wide, &border, &even));
         }
     }
 }
@@ -125,6 +132,39 @@ fn chains_of_every_kind_of_read() {
     for ops in chains {
         for size in [(35, 131), (12, 23)] {
             check(&device(), &chain(U8, size, Spread::Wide, &Border::Reflect, &ops));
+        }
+    }
+}
+
+/// As a sink's values and as a field, with one sum and with one for each row, in a tile and too large for one.
+#[test]
+fn filters_that_loop_over_their_rows() {
+    let filter = |rows: usize, cols: usize| Spatial::Filter((rows, cols).into(), ramp(rows * cols));
+    let cases = [
+        (U8, (37, 150), vec![filter(9, 9), Spatial::Window]),
+        (U8, (20, 41), vec![Spatial::PyrUp, filter(23, 22), Spatial::PyrDown]),
+        (U8, (5, 7), vec![filter(255, 2), Spatial::Transpose]),
+        (Kind::U8.times(3), (35, 70), vec![filter(11, 6)]),
+        (Kind::I16.times(1), (9, 131), vec![filter(2, 51)]),
+        (Kind::F32.times(1), (34, 67), vec![filter(21, 21)]),
+        (Kind::F32.times(1), (3, 9), vec![filter(101, 101)]),
+        (Kind::F64.times(1), (12, 66), vec![filter(7, 9)]),
+        (Kind::U8.times(3), (4, 5), vec![filter(3, 201)]),
+    ];
+    for (ty, size, ops) in cases {
+        check(&device(), &chain(ty, size, Spread::Wide, &Border::Reflect101, &ops));
+    }
+}
+
+#[test]
+fn areas_of_many_pixels() {
+    let rects = [(0, 0, 130, 160), (7, 50, 3, 101), (129, 1, 1, 1), (20, 9, 101, 2)];
+    let rects = rects.map(|(row, col, rows, cols)| Rect { row, col, rows, cols });
+    for ty in [Kind::U8.times(3), Kind::F32.times(1)] {
+        for size in [(1, 1), (2, 3), (70, 2), (2, 170)].map(Size::from) {
+            for op in [Spatial::Resize(size, Inter::Area), Spatial::Crops(rects.into(), size, Inter::Area)] {
+                check(&device(), &chain(ty, (130, 160), Spread::Wide, &Border::Replicate, &[op]));
+            }
         }
     }
 }

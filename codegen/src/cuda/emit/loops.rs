@@ -1,15 +1,50 @@
 //! Statements for loops and branches.
 
-use super::spelling::register;
+use super::spelling::{from_bits, register, to_bits};
 use super::{Emitter, say};
-use crate::ir::{Bundle, Loop, Value};
+use crate::ir::{BinaryOp, Bundle, Loop, Node, Value};
 
 /// The variable that holds a loop's result.
-pub(super) fn result_name(of: Value, index: u32) -> String {
+fn result_name(of: Value, index: u32) -> String {
     format!("{of}_{index}")
 }
 
+/// What a loop is bound to if its results are arrays, with an entry for each lane.
+const OF_LANES: &str = "[x]";
+
 impl Emitter<'_> {
+    /// Notes that a loop has been run for all lanes of a chunk, into an array for each result.
+    pub(crate) fn bind_loop_of_lanes(&mut self, value: Value) {
+        self.bind(value, OF_LANES.to_owned());
+    }
+
+    /// A result of a loop that has been run.
+    pub(super) fn result(&self, of: Value, index: u32) -> String {
+        result_name(of, index) + if self.name(of) == OF_LANES { OF_LANES } else { "" }
+    }
+
+    /// One arm of a select. The compiler would turn a choice between quotients into a division, even inside a loop.
+    pub(super) fn arm(&self, select: Value, arm: Value) -> String {
+        let (name, ty) = (self.name(arm), self.graph.ty(arm));
+        let is_quotient = ty.is_float() && matches!(self.graph.node(arm), Node::Binary(BinaryOp::Div, ..));
+        if !is_quotient || self.enclosing.of(arm) == self.enclosing.of(select) {
+            return name.to_owned();
+        }
+        let bits = to_bits(ty, name);
+        match ty.bytes() {
+            8 => from_bits(ty, &format!("((u64)opaque((u32)({bits} >> 32)) << 32 | (u32){bits})")),
+            _ => from_bits(ty, &format!("opaque({bits})")),
+        }
+    }
+
+    /// Whether a value is made of constants and the turns of loops alone.
+    pub(super) fn only_counts_turns(&self, value: Value) -> bool {
+        self.graph.cone([value]).into_iter().all(|value| match self.graph.node(value) {
+            Node::Var(_) => self.enclosing.of(value) == [value],
+            node => matches!(node, Node::Const(_) | Node::Binary(..) | Node::Convert(..)),
+        })
+    }
+
     /// What must have a name before a loop starts.
     pub(super) fn before_loop(&self, whole: &Loop) -> Bundle {
         let invariants = self.enclosing.reachable(self.graph, &whole.body(), |turn| self.is_named(turn), |_| true);

@@ -7,7 +7,6 @@ use super::code::{plus, say};
 use super::dot::Dots;
 use super::guarded::Guarded;
 use super::header::headers;
-use super::loops::result_name;
 use super::spelling::{self, Overflow, from_bits, literal, register, storage};
 use crate::cuda::site::Place;
 use crate::ir::{Axis, BinaryOp, FieldId, Node, Offset, Scale, Type, Value, View};
@@ -30,6 +29,8 @@ pub(crate) struct Scope {
     pub planes: FxHashMap<FieldId, (Vec<String>, [String; 2])>,
     /// Where each channel of each field is, for the patch being written.
     pub windows: FxHashMap<(FieldId, u32), WindowArray>,
+    /// The same for the chunk of one row, by its run-time offset, for the turn being written.
+    pub rows: FxHashMap<(FieldId, u32, Value), WindowArray>,
 }
 
 /// `name[row][col]`, or a `Chunk` for each row.
@@ -170,7 +171,7 @@ impl Emitter<'_> {
         let (ty, name) = (register(self.graph.ty(value)), value.to_string());
         match self.graph.node(value) {
             Node::Const(bits) => return self.bind(value, literal(self.graph.ty(value), bits)),
-            Node::Result { of, index } => return self.bind(value, result_name(of, index)),
+            Node::Result { of, index } => return self.bind(value, self.result(of, index)),
             Node::Loop { .. } => self.define_loop(value, &self.graph.loop_parts(value).expect("it is a loop")),
             _ if dots.covers(value) => {
                 self.include(&DOT);
@@ -213,7 +214,14 @@ impl Emitter<'_> {
                     Some((_, offset)) => format!("((const u64*)(shared_memory() + {offset}))"),
                     None => self.arguments.table(table),
                 };
-                let entry = format!("{words}[lesser({}, {}u)]", names[&index], table.len - 1);
+                // A range says nothing of what is computed from a tile's padding, and a row loop's turn never is.
+                let is_within = !self.scope.rows.is_empty()
+                    && graph.range(index).max < table.len.into()
+                    && self.only_counts_turns(index);
+                let entry = match is_within {
+                    true => format!("{words}[{}]", names[&index]),
+                    false => format!("{words}[lesser({}, {}u)]", names[&index], table.len - 1),
+                };
                 from_bits(ty, &format!("({}){entry}", storage(ty)))
             }
             Node::Load { row, col, .. } => {
@@ -251,7 +259,7 @@ impl Emitter<'_> {
                 spelling::binary(op, graph.ty(a), &names[&a], &names[&b], overflow)
             }
             Node::Convert(how, a) => spelling::convert(how, graph.ty(a), ty, graph.range(a), &names[&a]),
-            Node::Select(cond, a, b) => format!("{} ? {} : {}", names[&cond], names[&a], names[&b]),
+            Node::Select(cond, a, b) => format!("{} ? {} : {}", names[&cond], self.arm(value, a), self.arm(value, b)),
             Node::MulAdd(a, b, c) => spelling::mul_add(ty, &format!("{}, {}, {}", names[&a], names[&b], names[&c])),
             node => unreachable!("{node:?} is bound before it is used"),
         }
@@ -273,6 +281,12 @@ impl Emitter<'_> {
                     offset,
                     ty,
                 })
+            }
+            Node::TapAt { field, channel, rows, cols, halo } => {
+                let (array, col) = (self.scope.rows.get(&(field, channel, rows))?, self.graph.range(cols));
+                let offset = Some(col.min as i64).filter(|_| col.min == col.max && col.min.abs() <= halo[1].into())?;
+                let (chunk, base) = (array.name.clone(), "x".into());
+                array.packed.map(|ty| Element { chunk, base, offset: offset - array.origin[1], ty })
             }
             _ => None,
         }

@@ -31,7 +31,7 @@ impl BlockShape {
 
     /// How many chunks, up to `most`, keep about so many `bytes` in flight for each thread.
     pub fn unroll(survey: &Survey, lanes: u32, most: u32, bytes: u32) -> u32 {
-        if survey.has_long_loop {
+        if survey.has_long_loop || (survey.resamples && survey.gathers_in_loop) {
             return 1;
         }
         // Each gather takes a register, as four bytes of a chunk do.

@@ -8,7 +8,7 @@ use super::gathers::gathered_views;
 use super::tuning::*;
 use super::{Chip, alignment};
 use crate::cuda::method::{Demand, Planner};
-use crate::ir::{Graph, Grouping, Node, Pass, Table, Value, View};
+use crate::ir::{Enclosing, Graph, Grouping, Node, Pass, Table, Value, View};
 
 /// A view that is read or written a chunk at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,8 @@ pub struct Survey {
     pub(crate) resamples: bool,
     /// The scalars that it reads at computed coordinates, for each pixel.
     pub(crate) gathers: u32,
+    /// Some of those are read in a loop, so a pixel takes long, whatever its code.
+    pub(crate) gathers_in_loop: bool,
     /// The primitives that it computes at each pixel.
     pub(crate) work: u32,
     /// Each pixel may loop for long. A thread then takes one at a time, so that a warp's are neighbours and end together.
@@ -107,7 +109,14 @@ impl Survey {
         let is_gather =
             |&&value: &&Value| matches!(graph.node(value), Node::Load { row, col, .. } if !graph.is_here(row, col));
         let gathers = moving.iter().filter(is_gather).count() as u32;
-        let lanes = if resamples { gathering_lanes(&operands, gathers) } else { streaming_lanes(&operands, work) };
+        let mut enclosing = Enclosing::default();
+        enclosing.learn(graph, &cone);
+        let gathers_in_loop = moving.iter().filter(is_gather).any(|&value| !enclosing.of(value).is_empty());
+        let lanes = match resamples {
+            true if gathers_in_loop => 1,
+            true => gathering_lanes(&operands, gathers),
+            false => streaming_lanes(&operands, work),
+        };
         let has_long_loop = graph.has_long_loop(&cone);
         Survey {
             has_long_loop,
@@ -118,6 +127,7 @@ impl Survey {
             kind,
             resamples,
             gathers,
+            gathers_in_loop,
             work,
             lanes: if has_long_loop { 1 } else { lanes },
             column_lanes: column_lanes(&demands),

@@ -115,6 +115,8 @@ pub const THIN_LINES: [u32; 4] = [1, 4, 16, 64];
 pub const THIN_TILE_PIXELS: [u32; 6] = [8192, 4096, 2048, 1024, 512, 256];
 /// The most pixels in a tile whose pixels loop for long. Small tiles share uneven work evenly.
 pub const LOOPING_TILE_PIXELS: u32 = 1024;
+/// The most pixels in a tile whose pixels loop over a window. Their work dwarfs the halo's, and should spread evenly.
+pub const ROW_LOOP_TILE_PIXELS: u32 = 4096;
 /// The shared memory that a tile aims for, so that several blocks share a multiprocessor.
 pub const TILE_BYTES: u32 = 48 << 10;
 /// A tile that has shrunk to so many pixels has a wide halo.

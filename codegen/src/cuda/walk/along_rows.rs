@@ -140,7 +140,9 @@ impl Walk for AlongRows {
         let (Call { rows, cols, .. }, [lanes, unroll]) = (*call, [self.block.lanes, self.block.unroll].map(u64::from));
         let (chunks, resamples) = (cols.div_ceil(lanes), call.schedule.survey.resamples);
         let team = if self.wide { 32 } else { chunks.div_ceil(unroll).next_power_of_two().min(32) };
-        let runs = if resamples && chunks <= *SAMPLED_RUN.end() {
+        let runs = if resamples && call.schedule.survey.gathers_in_loop && !self.folds_rows {
+            chunks.div_ceil(team)
+        } else if resamples && chunks <= *SAMPLED_RUN.end() {
             1
         } else if resamples && !self.folds_rows {
             cols.div_ceil((sampled_run(call) / lanes).clamp(*SAMPLED_RUN.start(), *SAMPLED_RUN.end()) * lanes)

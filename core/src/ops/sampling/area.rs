@@ -1,4 +1,4 @@
-//! Scaling by area: a loop over the pixels that each new one covers.
+//! Scaling by area: a loop over the pixels that each new one covers, in one pass or in two.
 
 use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Graph, Type, Value};
 
@@ -17,6 +17,28 @@ const MAX_SHORT_LOOP: usize = 48;
 const UNROLLED_LINES: [u8; 2] = [2, 4];
 /// Lengths along an unrolled axis are `I32`, which holds a few times this.
 const MAX_UNROLLED_LEN: usize = 1 << 26;
+
+/// The means of rows may always have so many pixels,
+const FEW_ROW_MEANS: usize = 1 << 20;
+/// and more if the source has so many pixels for each of them.
+const PIXELS_FOR_A_ROW_MEAN: usize = 8;
+/// A result of more pixels than this fills any device in one pass.
+const MANY_PIXELS: usize = 1 << 18;
+
+/// What one operation on the tape does of a scaling.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    Whole,
+    /// The mean under each new column, for each source row. Those of the rectangles are stacked.
+    Across,
+    /// The mean of those, under each new row.
+    Down,
+}
+
+impl Stage {
+    /// Indexed by `stage as usize`.
+    pub const ALL: [Stage; 3] = [Stage::Whole, Stage::Across, Stage::Down];
+}
 
 /// How many lines a loop takes.
 #[derive(Clone, Copy)]
@@ -38,16 +60,36 @@ pub(super) struct Coverage {
 }
 
 impl Coverage {
+    /// The most rows and columns that a new pixel touches.
+    fn most_lines(rects: &[Rect], size: Size) -> [usize; 2] {
+        let touched = |from: usize, to: usize| from.div_ceil(to.max(1)) + usize::from(!from.is_multiple_of(to));
+        rects.iter().fold([1, 1], |[rows, cols], rect| {
+            [touched(rect.rows, size.rows).max(rows), touched(rect.cols, size.cols).max(cols)]
+        })
+    }
+
+    /// The size of each rectangle's [`Stage::Across`], if two passes are worth it: few new pixels, each a long loop,
+    /// would leave a device idle. The sums keep their order.
+    pub fn row_means(inter: Inter, rects: &[Rect], from: Size, to: Size) -> Option<Size> {
+        if inter != Inter::Area {
+            return None;
+        }
+        // Equal sizes share their arguments, so a window that happened on one would be another program.
+        let tallest = rects.iter().map(|rect| rect.rows).max()?;
+        let each = (tallest..).map(|rows| Size { rows, ..to }).find(|&each| each != from && each != to)?;
+        let [means, results] = [each, to].map(|size| rects.len().saturating_mul(size.rows * size.cols));
+        let room = (from.rows * from.cols / PIXELS_FOR_A_ROW_MEAN).clamp(FEW_ROW_MEANS, i32::MAX as usize);
+        let is_long = Coverage::most_lines(rects, to).into_iter().any(|lines| lines > MAX_SHORT_LOOP);
+        (is_long && (1..=MANY_PIXELS).contains(&results) && means <= room).then_some(each)
+    }
+
     /// The words for [`average`]: the slot of the most rows and columns that a pixel touches, and a byte each for
     /// whether those are many and for the lines that are unrolled. Other interpolations get zeros.
     pub fn record(tape: &mut Tape, inter: Inter, rects: &[Rect], size: Size) -> [u32; 2] {
         if inter != Inter::Area {
             return [0; 2];
         }
-        let touched = |from: usize, to: usize| from.div_ceil(to.max(1)) + usize::from(!from.is_multiple_of(to));
-        let most = rects.iter().fold([1, 1], |[rows, cols], rect| {
-            [touched(rect.rows, size.rows).max(rows), touched(rect.cols, size.cols).max(cols)]
-        });
+        let most = Coverage::most_lines(rects, size);
         let lines = most[0].max(most[1]);
         let fits = |&unrolled: &u8| lines <= unrolled.into() && size.rows.max(size.cols) <= MAX_UNROLLED_LEN;
         let kinds = [(lines > MAX_SHORT_LOOP).into(), UNROLLED_LINES.into_iter().find(fits).unwrap_or(0), 0, 0];
@@ -139,18 +181,49 @@ impl Coverage {
     }
 }
 
-/// The mean of the pixels under a new one. `words` are those of [`Coverage::record`].
-pub(super) fn average(graph: &mut Graph, source: &Source, spans: [Span; 2], [slot, kinds]: [u32; 2]) -> Bundle {
-    let (ty, [long, unrolled, ..]) = (source.ty(graph), kinds.to_le_bytes());
-    let work = (if long == 1 { Type::F64 } else { ty.float() }, source.values.len());
-    let [rows, cols] = [0, 1].map(|axis| {
+/// The type of the sums, and the coverage of both axes. `words` are those of [`Coverage::record`].
+fn coverages(graph: &mut Graph, pixel: Type, spans: [Span; 2], [slot, kinds]: [u32; 2]) -> (Type, [Coverage; 2]) {
+    let [long, unrolled, ..] = kinds.to_le_bytes();
+    let coverages = [0, 1].map(|axis| {
         let steps = match unrolled {
             0 => Steps::Counted(graph.param(slot + axis as u32, Type::I32)),
             count => Steps::Unrolled(count.into()),
         };
         Coverage::of(graph, spans[axis], steps)
     });
+    (if long == 1 { Type::F64 } else { pixel.float() }, coverages)
+}
+
+/// The mean of the pixels under a new one.
+pub(super) fn average(graph: &mut Graph, source: &Source, spans: [Span; 2], words: [u32; 2]) -> Bundle {
+    let pixel = source.ty(graph);
+    let (ty, [rows, cols]) = coverages(graph, pixel, spans, words);
+    let work = (ty, source.values.len());
     let means =
         rows.mean(graph, work, |graph, row| cols.mean(graph, work, |graph, col| source.read(graph, [row, col])));
-    means.into_iter().map(|mean| round_to(graph, mean, ty)).collect()
+    means.into_iter().map(|mean| round_to(graph, mean, pixel)).collect()
+}
+
+/// [`Stage::Across`]. The row that the spans want is one of the source's, counted from their first.
+pub(super) fn average_across(graph: &mut Graph, source: &Source, spans: [Span; 2], words: [u32; 2]) -> Bundle {
+    let (ty, [rows, cols]) = coverages(graph, source.ty(graph), spans, words);
+    let row = Coverage { first: spans[0].first, ..rows }.line(graph, spans[0].at);
+    cols.mean(graph, (ty, source.values.len()), |graph, col| source.read(graph, [row, col]))
+}
+
+/// [`Stage::Down`], for pixels of a type. `top` is the row of `means` that stands for the first of the spans.
+pub(super) fn average_down(
+    graph: &mut Graph,
+    (means, top): (&Source, Value),
+    pixel: Type,
+    spans: [Span; 2],
+    words: [u32; 2],
+) -> Bundle {
+    let (ty, [rows, _]) = coverages(graph, pixel, spans, words);
+    let (shift, col) = (graph.binary(Sub, top, spans[0].first), Line::inside(graph, spans[1].at));
+    let means = rows.mean(graph, (ty, means.values.len()), |graph, row| {
+        let index = graph.binary(Add, row.index, shift);
+        means.read(graph, [Line { index, ..row }, col])
+    });
+    means.into_iter().map(|mean| round_to(graph, mean, pixel)).collect()
 }

@@ -30,7 +30,13 @@ impl Batch {
         let images_per_row = Ratio { high: graph.param(slot + 2, Type::U64), low: graph.param(slot + 3, Type::U32) };
         let image = images_per_row.times(graph, row);
         let image = high_half(graph, image);
-        let top = graph.binary(Mul, image, size[0]);
+        let top = Batch::top(graph, slot, image);
         Batch { image, at: [graph.binary(Sub, row, top), col], size }
+    }
+
+    /// The stack's row at which an image starts.
+    pub fn top(graph: &mut Graph, slot: Slot, image: Value) -> Value {
+        let rows = graph.param(slot, Type::I32);
+        graph.binary(Mul, image, rows)
     }
 }

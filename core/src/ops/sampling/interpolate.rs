@@ -85,16 +85,23 @@ pub(super) fn interpolate(graph: &mut Graph, source: &Source, inter: Inter, [row
         let past = graph.cast(fraction, ty.float());
         weights(graph, inter, past)
     });
-    let blend = if is_always_finite(graph, source) { weighted_sum } else { sum_of_weighed_taps };
-    let mut blended = Vec::new();
-    for &row in &rows.lines {
-        let pixels: Vec<Bundle> = cols.lines.iter().map(|&col| source.read(graph, [row, col])).collect();
-        blended.push(by_channel(&pixels, |values| blend(graph, values, &across)));
+    let mut read_row = |&row: &Line| Vec::from_iter(cols.lines.iter().map(|&col| source.read(graph, [row, col])));
+    let pixels: Vec<Vec<Bundle>> = rows.lines.iter().map(&mut read_row).collect();
+    let blend = |graph: &mut Graph, sum: fn(&mut Graph, &[Value], &[Value]) -> Value| {
+        let blended = Vec::from_iter(pixels.iter().map(|row| by_channel(row, |values| sum(graph, values, &across))));
+        by_channel(&blended, |values| sum(graph, values, &down))
+    };
+    let mut sums = blend(graph, weighted_sum);
+    if !is_always_finite(graph, source) {
+        // The two sums differ only where the plain one is NaN.
+        let are_nan: Bundle = sums.iter().map(|&sum| graph.binary(Ne, sum, sum)).collect();
+        let has_nan = are_nan[1..].iter().fold(are_nan[0], |any, &is_nan| graph.binary(Or, any, is_nan));
+        let first_new = graph.len();
+        let careful = blend(graph, sum_of_weighed_taps);
+        let careful = graph.seldom(has_nan, &careful, first_new);
+        sums = graph.select_each(has_nan, &careful, &sums);
     }
-    by_channel(&blended, |values| {
-        let sum = blend(graph, values, &down);
-        round_to(graph, sum, ty)
-    })
+    sums.into_iter().map(|sum| round_to(graph, sum, ty)).collect()
 }
 
 /// Whether every pixel, the border's too, is an integer or was converted from one without overflow.

@@ -1,11 +1,11 @@
 //! Scaling an image, or rectangles of one, to a new size.
 
-use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Edge, Graph, Shape, Table, Type, Value};
+use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Edge, Graph, Shape, Slot, Table, Type, Value};
 use gridfuse_codegen::tape::OpCall;
 use smallvec::SmallVec;
 
 use super::antialias::filtered;
-use super::area::{Coverage, average};
+use super::area::{Coverage, Stage, average, average_across, average_down};
 use super::batch::Batch;
 use super::blend::round_to;
 use super::interpolate::{Inter, interpolate};
@@ -85,21 +85,31 @@ pub(super) fn record_resize(
     };
     let spans = tape.push_words(Span::words(whole, size));
     let [coverage, long] = Coverage::record(tape, inter, &[whole], size);
-    let words = [inter as u32, coverage, long, shape, spans];
+    let words = |stage: Stage| [inter as u32, coverage, long, stage as u32, shape, spans];
     let (result, fill) = (surround.map_or(size, |it| it.size), surround.map(|it| it.fill));
+    let Some(between) = first_pass(inter, whole, size) else {
+        return input.apply(tape, lower_resize, result, fill.as_slice(), &words(Stage::Whole));
+    };
+    let across = input.apply(tape, lower_resize, between, &[], &words(Stage::Across))?;
+    let operands: SmallVec<[Item; 2]> = fill.into_iter().chain([input.item]).collect();
+    stored(tape, input, across)?.apply(tape, lower_resize, result, &operands, &words(Stage::Down))
+}
 
-    let (between, pixels) =
-        (Size { rows: input.size.rows, ..size }, |size: Size| size.rows as u128 * size.cols as u128);
-    let is_small = pixels(between) <= MAX_GROWTH * (pixels(input.size) + pixels(size));
-    if !inter.widens() || inter == Inter::Area || size.is_empty() || !is_small {
-        return input.apply(tape, lower_resize, result, fill.as_slice(), &words);
+/// The size of the image between two passes, if those are worth it. They give the bits of one pass.
+fn first_pass(inter: Inter, whole: Rect, size: Size) -> Option<Size> {
+    let from = Size { rows: whole.rows, cols: whole.cols };
+    if inter == Inter::Area {
+        return Coverage::row_means(inter, &[whole], from, size);
     }
-    // Two passes give the bits of one, for the sum of the filter's sides and not their product.
-    let across = input.apply(tape, lower_across, between, &[], &words)?;
-    let stored = tape.stored(across, between);
-    let operands: SmallVec<[Item; 2]> = [input.item].into_iter().chain(fill).collect();
-    Input::new(tape, input.operation, stored, Border::<u8>::Replicate)?
-        .apply(tape, lower_down, result, &operands, &words)
+    let (between, pixels) = (Size { rows: from.rows, ..size }, |size: Size| size.rows as u128 * size.cols as u128);
+    let is_small = pixels(between) <= MAX_GROWTH * (pixels(from) + pixels(size));
+    (inter.widens() && !size.is_empty() && is_small).then_some(between)
+}
+
+/// The first stage of a scaling of `input`, as the source of the second.
+fn stored(tape: &mut Tape, input: Input, means: Item) -> Result<Input> {
+    let means = tape.stored(means, means.size(input.operation)?);
+    Input::new(tape, input.operation, means, Border::<u8>::Replicate)
 }
 
 /// What `pixel` makes of the spans of the scaled image's nearest pixel; or `fill`, if there is one, outside that image.
@@ -109,47 +119,36 @@ fn surrounded(
     fill: Option<&&[Value]>,
     pixel: impl FnOnce(&mut Graph, [Span; 2]) -> Bundle,
 ) -> Bundle {
-    let (mut at, size) = (graph.here(), graph.size_of(Shape(words[3])));
+    let (mut at, size) = (graph.here(), graph.size_of(Shape(words[4])));
     let surround = fill.map(|fill| {
         let is_inside = [0, 1].map(|axis| {
-            let corner = graph.param(words[3] + 2 + axis as u32, Type::I32);
+            let corner = graph.param(words[4] + 2 + axis as u32, Type::I32);
             let line = graph.binary(Sub, at[axis], corner);
             at[axis] = graph.fold_inside(&Edge::Replicate, line, size[axis]);
             graph.is_inside(line, size[axis])
         });
         (graph.all(is_inside), fill)
     });
-    let spans = Span::both(graph, at, size, |graph, word, ty| graph.param(words[4] + word, ty));
+    let spans = Span::both(graph, at, size, |graph, word, ty| graph.param(words[5] + word, ty));
     match (pixel(graph, spans), surround) {
         (pixel, Some((is_inside, fill))) => graph.select_each(is_inside, &pixel, fill),
         (pixel, None) => pixel,
     }
 }
 
-/// The operand, if there is one, is the fill.
+/// The first operand is the fill, if there is one.
 fn lower_resize(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
     let (source, call) = Source::of(call);
-    surrounded(graph, call.words, call.operands.first(), |graph, spans| scale(graph, &source, spans, call.words))
-}
-
-fn lower_across(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
-    let (source, call) = Source::of(call);
-    surrounded(graph, call.words, None, |graph, spans| filter_axis(graph, &source, spans, 1, call.words))
-}
-
-/// The operands are the first pass's source, for its type, and the fill if there is one.
-fn lower_down(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
-    let (source, call) = Source::of(call);
-    surrounded(graph, call.words, call.operands.get(1), |graph, spans| {
-        let (means, ty) = (filter_axis(graph, &source, spans, 0, call.words), graph.ty(call.operands[0][0]));
-        means.into_iter().map(|mean| round_to(graph, mean, ty)).collect()
+    let fills = call.operands.len() - usize::from(call.words[3] == Stage::Down as u32);
+    surrounded(graph, call.words, call.operands[..fills].first(), |graph, spans| {
+        scale(graph, &source, spans, call, |graph| graph.int(Type::I32, 0))
     })
 }
 
 /// The means along one axis, at the source's own line of the other.
-fn filter_axis(graph: &mut Graph, source: &Source, spans: [Span; 2], axis: usize, words: &[u32]) -> Bundle {
+fn filter_axis(graph: &mut Graph, source: &Source, spans: [Span; 2], axis: usize, inter: Inter) -> Bundle {
     let (support, field) = (spans[axis].support(graph, source.ty(graph).float()), source.interior(graph));
-    support.mean(graph, Inter::ALL[words[0] as usize], source.values.len(), |graph, index| {
+    support.mean(graph, inter, source.values.len(), |graph, index| {
         let mut at = spans.map(|span| span.at);
         at[axis] = index;
         graph.sample(field, at)
@@ -172,28 +171,55 @@ fn record_crops(tape: &mut Tape, input: Input, rects: &[Rect], size: Size, inter
         let entries = tape.arguments[first.slot as usize + number..].iter_mut().step_by(first.len as usize);
         entries.zip(Span::words(rect, size)).for_each(|(entry, word)| *entry = word);
     }
-    input.apply(tape, lower_crops, stack, &[], &[inter as u32, coverage, long, batch, first.slot, first.len])
+    let words = |stage: Stage, batch: Slot, means: Slot| {
+        [inter as u32, coverage, long, stage as u32, batch, first.slot, first.len, means]
+    };
+    let Some(means) = Coverage::row_means(inter, rects, input.size, size) else {
+        return input.apply(tape, lower_crops, stack, &[], &words(Stage::Whole, batch, batch));
+    };
+    let (all_means, of_means) = Batch::record(tape, rects.len(), means);
+    let means = input.apply(tape, lower_crops, all_means, &[], &words(Stage::Across, of_means, of_means))?;
+    stored(tape, input, means)?.apply(tape, lower_crops, stack, &[input.item], &words(Stage::Down, batch, of_means))
 }
 
 fn lower_crops(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
     let (source, call) = Source::of(call);
-    let (batch, first, len) = (Batch::here(graph, call.words[3]), call.words[4], call.words[5]);
+    let (batch, first, len) = (Batch::here(graph, call.words[4]), call.words[5], call.words[6]);
     let spans = Span::both(graph, batch.at, batch.size, |graph, word, ty| {
         graph.lookup(Table { slot: first + word * len, len }, batch.image, ty)
     });
-    scale(graph, &source, spans, call.words)
+    scale(graph, &source, spans, call, |graph| Batch::top(graph, call.words[7], batch.image))
 }
 
-/// `words` start with the interpolation and the two of [`Coverage::record`].
-fn scale(graph: &mut Graph, source: &Source, spans: [Span; 2], words: &[u32]) -> Bundle {
-    match Inter::ALL[words[0] as usize] {
-        Inter::Area => average(graph, source, spans, [words[1], words[2]]),
-        inter if inter.widens() => {
-            let supports = spans.map(|span| span.support(graph, source.ty(graph).float()));
+/// The call's words start with the interpolation, the two of [`Coverage::record`] and the stage. [`Stage::Down`] has
+/// the first stage's source as its last operand, for its type, and finds its own means from the row `top` on.
+fn scale(
+    graph: &mut Graph,
+    source: &Source,
+    spans: [Span; 2],
+    OpCall { operands, words }: OpCall<'_>,
+    top: impl FnOnce(&mut Graph) -> Value,
+) -> Bundle {
+    let (coverage, float) = ([words[1], words[2]], source.ty(graph).float());
+    let pixel = operands.last().map_or(float, |first_source| graph.ty(first_source[0]));
+    match (Inter::ALL[words[0] as usize], Stage::ALL[words[3] as usize]) {
+        (Inter::Area, Stage::Whole) => average(graph, source, spans, coverage),
+        (Inter::Area, Stage::Across) => average_across(graph, source, spans, coverage),
+        (Inter::Area, Stage::Down) => {
+            let top = top(graph);
+            average_down(graph, (source, top), pixel, spans, coverage)
+        }
+        (inter, Stage::Across) => filter_axis(graph, source, spans, 1, inter),
+        (inter, Stage::Down) => {
+            let means = filter_axis(graph, source, spans, 0, inter);
+            means.into_iter().map(|mean| round_to(graph, mean, pixel)).collect()
+        }
+        (inter, Stage::Whole) if inter.widens() => {
+            let supports = spans.map(|span| span.support(graph, float));
             filtered(graph, source, inter, supports, |graph, _, index| Line::inside(graph, index))
         }
-        inter => {
-            let footprints = spans.map(|span| span.footprint(graph, inter, source.ty(graph).float()));
+        (inter, Stage::Whole) => {
+            let footprints = spans.map(|span| span.footprint(graph, inter, float));
             interpolate(graph, source, inter, footprints)
         }
     }

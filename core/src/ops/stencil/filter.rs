@@ -1,6 +1,7 @@
 //! Linear filters whose weights are given at run time, so that new ones compile nothing.
 
 use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Graph, Slot, Table, Type, Value};
+use gridfuse_codegen::phases::MAX_NODES;
 use gridfuse_codegen::tape::OpCall;
 
 use super::taps::{Taps, checked_taps, separable};
@@ -10,8 +11,12 @@ use crate::ops::sampling::blend::{by_channel, round_to, weighted_sum};
 use crate::ops::sampling::source::{Input, Source, reader};
 use crate::{Border, Error, Expr, Pixel, PtrTraits, Result, Scalar, Size};
 
-/// A filter of more taps than this is a loop: unrolled, it would take seconds to compile.
-const MAX_UNROLLED_TAPS: usize = 21 * 21;
+/// A filter of more taps than this loops over its rows: registers would not hold its window, nor its weights.
+const MAX_UNROLLED_TAPS: usize = 7 * 7;
+/// With more scalars than this in a row of its window, a filter loops along that row too.
+const MAX_UNROLLED_ROW: u32 = 512;
+/// With more taps than this, each row has a sum of its own, which keeps the rounding error to that of a few hundred terms.
+const MAX_TAPS_OF_A_SUM: u32 = 21 * 21;
 
 /// The correlation of `src` with a window of `size`, whose `weights` go row by row: OpenCV's `filter2D`.
 ///
@@ -103,7 +108,7 @@ fn record_filter(tape: &mut Tape, input: Input, pixel: Type, size: Size, weights
         return Err(Error::invalid(input.operation, "weights", format!("{count} do not fill a {size} window")));
     }
     check_weights(input.operation, pixel, weights)?;
-    if count <= MAX_UNROLLED_TAPS {
+    if count <= MAX_UNROLLED_TAPS || rows == 1 {
         let first = push_weights(tape, pixel, weights.iter().copied());
         return input.apply(tape, lower_unrolled, input.size, &[], &[rows, cols, first]);
     }
@@ -124,26 +129,34 @@ fn lower_unrolled(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
 
 fn lower_looped(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
     let (source, call) = Source::of(call);
-    let (pixel, table) = (source.ty(graph), Table { slot: call.words[2], len: call.words[3] });
-    let (here, float) = (graph.here(), pixel.float());
-    let [rows, cols] = [0, 1].map(|axis| graph.int(Type::I32, call.words[axis].into()));
-    let line = |graph: &mut Graph, axis: usize, step| {
-        let first = graph.binary_int(Sub, here[axis], (call.words[axis] / 2).into());
-        let at = graph.binary(Add, first, step);
-        source.line(graph, axis, at)
-    };
+    let (pixel, taps) = (source.ty(graph), [call.words[0], call.words[1]]);
+    let (weights, pixels) = (Table { slot: call.words[2], len: call.words[3] }, Taps::bordered(graph, &source));
+    let [rows, cols] = taps.map(|count| graph.int(Type::I32, count.into()));
+    let (float, is_by_rows) = (pixel.float(), taps[0] * taps[1] > MAX_TAPS_OF_A_SUM);
+    // Adding to -0.0 changes no term, not even -0.0.
     let nothing = graph.float(float, -0.0);
+    let add_tap = |graph: &mut Graph, channel: usize, at: [Value; 2], sum: Value| {
+        let offsets = [0, 1].map(|axis| graph.binary_int(Sub, at[axis], (taps[axis] / 2).into()));
+        let value = pixels.at_run_time(graph, offsets).expect("a tile may hold any window")[channel];
+        let row_start = graph.binary(Mul, at[0], cols);
+        let index = graph.binary(Add, row_start, at[1]);
+        let (value, weight) = (graph.cast(value, float), graph.lookup(weights, index, float));
+        graph.mul_add(value, weight, sum)
+    };
+    let add_row = |graph: &mut Graph, channel: usize, row: Value, sum: Value| {
+        // Unrolling only saves time, so it must not take a bank of filters past the limit on nodes.
+        if taps[1] * source.values.len() as u32 > MAX_UNROLLED_ROW || graph.len() > MAX_NODES / 4 {
+            return graph.repeat(cols, sum, |graph, col, sum| add_tap(graph, channel, [row, col], sum));
+        }
+        (0..taps[1]).fold(sum, |sum, col| {
+            let col = graph.int(Type::I32, col.into());
+            add_tap(graph, channel, [row, col], sum)
+        })
+    };
     let channel = |channel: usize| {
-        // Each row has a sum of its own, which keeps the rounding error to that of a few hundred terms.
-        let sum = graph.repeat(rows, nothing, |graph, down, total| {
-            let (row, first_weight) = (line(graph, 0, down), graph.binary(Mul, down, cols));
-            let of_row = graph.repeat(cols, nothing, |graph, across, sum| {
-                let (col, index) = (line(graph, 1, across), graph.binary(Add, first_weight, across));
-                let (value, weight) = (source.read(graph, [row, col])[channel], graph.lookup(table, index, float));
-                let value = graph.cast(value, float);
-                graph.mul_add(value, weight, sum)
-            });
-            graph.binary(Add, total, of_row)
+        let sum = graph.repeat(rows, nothing, |graph, row, total| {
+            let sum = add_row(graph, channel, row, if is_by_rows { nothing } else { total });
+            if is_by_rows { graph.binary(Add, total, sum) } else { sum }
         });
         round_to(graph, sum, pixel)
     };

@@ -1,6 +1,7 @@
 //! A block takes a tile: it computes each field in turn into shared memory, and then feeds the sinks.
 
 mod patch;
+mod row_loop;
 mod tiles;
 
 use std::fmt;
@@ -48,7 +49,7 @@ impl Stencil {
             }
             each_row(e, &self.tiles, patch, stage.before, |e| {
                 say!(e, "const u32 row = patch_top + y, col = patch_left;");
-                take_row(e, patch);
+                take_row(e, &self.tiles, patch, stage.before);
                 e.at(Place::HERE, |e| store_planes(e, stage));
             });
         });
@@ -73,7 +74,7 @@ impl Stencil {
             each_row(e, &self.tiles, patch, [0, 0], |e| {
                 say!(e, "const u32 row = top + y;\nif (row >= rows) return;");
                 e.block("if (live)", |e| {
-                    take_row(e, patch);
+                    take_row(e, &self.tiles, patch, [0, 0]);
                     e.feed(Place::HERE, fill, None);
                 });
                 e.each_method(|method, e| method.close_row(e, row_part(None)));
@@ -133,7 +134,8 @@ fn fill_border(e: &mut Emitter<'_>, stage: &Stage) {
 impl Walk for Stencil {
     fn techniques(&self) -> Vec<&'static str> {
         let patches = self.tiles.stages.iter().map(|stage| &stage.patch).chain([&self.tiles.root]);
-        ["stencil"].into_iter().chain(patches.flat_map(|patch| &patch.views).map(|_| "load for a tile")).collect()
+        let loads = patches.clone().flat_map(|patch| &patch.views).map(|_| "load for a tile");
+        ["stencil"].into_iter().chain(loads).chain(patches.flat_map(|patch| &patch.loops).map(|_| "row loop")).collect()
     }
 
     fn block(&self) -> BlockShape {

@@ -3,8 +3,9 @@
 use super::tiles::{Part, Patch, Stage, Tiles, Window};
 use crate::cuda::emit::spelling::register;
 use crate::cuda::emit::{Emitter, WindowArray, plus, say};
+use crate::cuda::plan::alignment;
 use crate::cuda::site::Place;
-use crate::ir::Frame;
+use crate::ir::{Frame, Type};
 
 /// `at`, a pair of names for a row and a column, in another frame.
 pub(super) fn in_frame(frame: Frame, at: [&str; 2]) -> [String; 2] {
@@ -43,11 +44,12 @@ pub(super) fn each_patch(
     });
 }
 
-/// Names the chunks of row `y`.
-pub(super) fn take_row(e: &mut Emitter<'_>, patch: &Patch) {
+/// Names the chunks of row `y`, and the results of the loops that its lanes take together.
+pub(super) fn take_row(e: &mut Emitter<'_>, tiles: &Tiles, patch: &Patch, before: [u32; 2]) {
     for view in &patch.views {
         say!(e, "const auto {} = {}[y].get();", e.chunk_name(*view), e.fetch_name(*view));
     }
+    patch.loops.iter().for_each(|row_loop| row_loop.emit(e, tiles, patch, before));
 }
 
 /// Computes a patch row by row, bringing each window's rows into registers just before they are needed.
@@ -66,7 +68,7 @@ pub(super) fn each_row(
     }
     e.scope.windows.clear();
     for stage in patch.probed.iter().map(|&field| tiles.stage(field)) {
-        let corner = [0, 1].map(|axis| i64::from(stage.before[axis]) - i64::from(before[axis]));
+        let corner = [0, 1].map(|axis| stage.corner_of(before, axis));
         let at = [plus("patch_row + y", corner[0]), plus("patch_col + x", corner[1])];
         let planes = (0..stage.planes.len()).map(|channel| plane_name(stage, channel)).collect();
         e.scope.planes.insert(stage.field, (planes, at));
@@ -102,6 +104,26 @@ pub(super) fn each_row(
     }
 }
 
+/// Some bytes of a plane's row, and the width of each access to them.
+pub(super) struct Load {
+    bytes: u64,
+    width: u32,
+}
+
+impl Load {
+    pub fn function(&self) -> String {
+        format!("load<{}, {}>", self.bytes, self.width)
+    }
+}
+
+/// The load of these columns of a plane, by patches that lie `spacing` columns apart, and the column that it starts at.
+pub(super) fn load_span([left, right]: [i64; 2], spacing: i64, ty: Type) -> (i64, Load) {
+    let size = ty.bytes() as i64;
+    let width = alignment((spacing * size) as u64);
+    let first = left * size / i64::from(width) * i64::from(width) / size;
+    (first, Load { bytes: (((right + 1 - first) * size) as u64).next_multiple_of(width.into()), width })
+}
+
 fn loaded_window(e: &mut Emitter<'_>, stage: &Stage, patch: &Patch, window: &Window, before: [u32; 2]) {
     let (number, [(top, bottom), (left, right)]) = (window.field.index(), window.bounds);
     // The patch's corner in the plane is `moving` plus `fixed`.
@@ -110,15 +132,15 @@ fn loaded_window(e: &mut Emitter<'_>, stage: &Stage, patch: &Patch, window: &Win
     let fixed = [0, 1].map(|axis| reader[axis] + i64::from(stage.before[axis]));
     let mut loads = String::new();
     for (channel, plane) in stage.planes.iter().enumerate() {
-        let (width, size) = (i64::from(patch.access_bytes(window, plane.ty)), plane.ty.bytes() as i64);
-        let first = (fixed[1] + left) * size / width * width / size;
-        let bytes = (((fixed[1] + right + 1 - first) * size) as u64).next_multiple_of(width as u64);
+        let spacing = window.frame.apply([patch.rows, patch.lanes].map(i64::from))[1];
+        let (first, load) = load_span([fixed[1] + left, fixed[1] + right], spacing, plane.ty);
         let name = format!("window{number}_{channel}");
-        say!(e, "Chunk<{bytes}> {name}[{}];", bottom - top + 1);
+        say!(e, "Chunk<{}> {name}[{}];", load.bytes, bottom - top + 1);
         let (row, col) = (plus(&format!("{} + y", moving[0]), fixed[0]), plus(&moving[1], first));
         loads += &format!(
-            "{name}[{}] = load<{bytes}, {width}>({}.at({row}, {col}));\n",
+            "{name}[{}] = {}({}.at({row}, {col}));\n",
             plus("y", -top),
+            load.function(),
             plane_name(stage, channel)
         );
         let array = WindowArray { name, origin: [top, first - fixed[1]], packed: Some(plane.ty) };

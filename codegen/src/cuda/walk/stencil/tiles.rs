@@ -3,8 +3,9 @@
 //! A field lives in shared memory and is computed once for the tile, with its border filled in where the tile
 //! meets the edge of the image. The first half of a small separable filter lives in registers instead.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::row_loop::RowLoop;
 use crate::cuda::plan::survey::{direct_views, resamples, streaming_lanes, words, work};
 use crate::cuda::plan::tuning::*;
 use crate::cuda::plan::{Extent, Operand, Survey, alignment};
@@ -75,6 +76,8 @@ pub(crate) struct Patch {
     pub windows: Vec<Window>,
     /// The fields that it reads straight from shared memory, at offsets that are known only at run time.
     pub probed: Vec<FieldId>,
+    /// The loops over such fields that its lanes take together.
+    pub(super) loops: Vec<RowLoop>,
 }
 
 /// The part of a field that one patch reads.
@@ -112,7 +115,12 @@ impl Tiles {
         };
         // A grouped reduction needs each row of the tile in one team.
         let is_usable = |tiles: &Tiles| !is_grouped(pass) || tiles.size[1] / tiles.root.lanes <= 32;
-        let is_small = |[rows, cols]: &&[u32; 2]| !survey.has_long_loop || rows * cols <= LOOPING_TILE_PIXELS;
+        let most_pixels = match RowLoop::diverges(&pass.graph, &pass.pixel_values()) {
+            true => LOOPING_TILE_PIXELS,
+            false if RowLoop::all(&pass.graph, &pass.live()).is_empty() => u32::MAX,
+            false => ROW_LOOP_TILE_PIXELS,
+        };
+        let is_small = |[rows, cols]: &&[u32; 2]| rows * cols <= most_pixels;
         let mut plans = sizes.iter().filter(is_small).map(|&size| planner.plan(size)).filter(is_usable);
         let mut best = plans.next().expect("the smallest tile is one warp wide");
         let room = |[rows, cols]: [u32; 2]| if rows * cols > SMALL_TILE_PIXELS { TILE_BYTES } else { SMALL_TILE_BYTES };
@@ -258,7 +266,9 @@ impl Planner<'_> {
         let of_stage = |(size, patch): ([u32; 2], &Patch)| {
             let loaded = patch.windows.iter().filter(|window| !window.in_registers);
             let taps: u32 = loaded.map(|window| area(window) * words(graph, &graph.field(window.field).values)).sum();
-            let each = self.work(&patch.values, &patch.windows, patch.rows * patch.lanes) + taps + PATCH_OVERHEAD;
+            let turns = patch.loops.iter().map(|row_loop| row_loop.turns).fold(1, u32::max);
+            let work = self.work(&patch.values, &patch.windows, patch.rows * patch.lanes);
+            let each = work * turns + taps + PATCH_OVERHEAD;
             u64::from((size[0] / patch.rows * (size[1] / patch.lanes)).max(self.threads)) * u64::from(each)
         };
         let stages = tiles.stages.iter().map(|stage| (stage.computed.size, &stage.patch));
@@ -271,7 +281,8 @@ impl Planner<'_> {
         let cone = graph.cone(values.iter().copied());
         let (is_stored, loaded) = (!operands.is_empty(), direct_views(graph, &cone).into_iter());
         operands.extend(loaded.map(|view| Operand { view, loaded: true, stored: false, displaced: false }));
-        let mut lanes = if graph.has_long_loop(&cone) {
+        let has_row_loop = !RowLoop::all(graph, values).is_empty();
+        let mut lanes = if RowLoop::diverges(graph, values) {
             1
         } else if resamples(graph, &cone, &operands) {
             2
@@ -280,7 +291,8 @@ impl Planner<'_> {
         };
         while lanes > 1 {
             let windows = self.windows(values, 1, lanes);
-            let is_only_moved = windows.iter().all(|window| self.reaches[window.field.index()].halo == [0, 0]);
+            let is_only_moved =
+                !has_row_loop && windows.iter().all(|window| self.reaches[window.field.index()].halo == [0, 0]);
             let is_narrow = lanes <= 8 && (is_stored || lanes * self.widest_plane(&windows) <= MAX_PLANE_ACCESS_BYTES);
             let fits = is_only_moved || (is_narrow && self.held_words(values, lanes) <= MAX_WINDOW_WORDS);
             if fits && self.work(values, &windows, lanes) <= MAX_PATCH_NODES / 2 {
@@ -304,15 +316,16 @@ impl Planner<'_> {
             rows * loaded <= in_flight
                 && self.work(&values, &self.windows(&values, rows, lanes), rows * lanes) <= MAX_PATCH_NODES
         };
-        let loops = graph.has_long_loop(&graph.cone(values.iter().copied()));
-        let most = (2..=if loops { 1 } else { MAX_PATCH_ROWS }).take_while(fits).last().unwrap_or(1);
+        let loops = RowLoop::all(graph, &values);
+        let is_long = !loops.is_empty() || RowLoop::diverges(graph, &values);
+        let most = (2..=if is_long { 1 } else { MAX_PATCH_ROWS }).take_while(fits).last().unwrap_or(1);
         let columns = size[1].div_ceil(lanes);
         let rows_in = |rounds: u32| size[0].div_ceil((rounds * self.threads / columns).max(1));
         let rows = (1..).map(rows_in).find(|&rows| rows <= most).expect("enough rounds take a row each");
         let rows = round(rows).next_multiple_of(self.halves(&values)[0]);
         let probe = |value| if let Node::TapAt { field, .. } = graph.node(value) { Some(field) } else { None };
         let probed = graph.cone(values.iter().copied()).into_iter().filter_map(probe).collect();
-        Patch { probed, windows: self.windows(&values, rows, lanes), values, rows, lanes, views }
+        Patch { probed, loops, windows: self.windows(&values, rows, lanes), values, rows, lanes, views }
     }
 
     /// For each axis, 2 if a tap halves it, and 1 otherwise.
@@ -392,7 +405,10 @@ impl Planner<'_> {
         let graph = &self.pass.graph;
         let at_pixel = |values: &Bundle| work(graph, &graph.cone(values.iter().copied()));
         let of_window = |window: &Window| area(window) * at_pixel(&graph.field(window.field).values);
-        at_pixel(values) * pixels + windows.iter().filter(|window| window.in_registers).map(of_window).sum::<u32>()
+        let shared = FxHashSet::from_iter(RowLoop::all(graph, values).into_iter().flat_map(|row_loop| row_loop.shared));
+        let own =
+            Bundle::from_iter(graph.cone(values.iter().copied()).into_iter().filter(|value| !shared.contains(value)));
+        work(graph, &own) * pixels + windows.iter().filter(|window| window.in_registers).map(of_window).sum::<u32>()
     }
 }
 
@@ -461,10 +477,9 @@ fn storage_type(graph: &Graph, field: &Field, channel: usize, value: Value) -> T
     Graph::type_for(range, 1).filter(|_| graph.ty(value).is_int()).unwrap_or(graph.ty(value))
 }
 
-impl Patch {
-    /// The width of each load from a plane of `ty` through a window: what the patches' spacing allows.
-    pub fn access_bytes(&self, window: &Window, ty: Type) -> u32 {
-        let spacing = window.frame.apply([self.rows, self.lanes].map(i64::from))[1];
-        alignment(spacing as u64 * ty.bytes() as u64)
+impl Stage {
+    /// Its row (axis 0) or column (axis 1) at the corner of a reader in the same frame, whose `before` is given.
+    pub fn corner_of(&self, before: [u32; 2], axis: usize) -> i64 {
+        i64::from(self.before[axis]) - i64::from(before[axis])
     }
 }
