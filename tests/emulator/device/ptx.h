@@ -20,6 +20,7 @@ inline void prefetch(const unsigned char* from, unsigned bytes) {
 }
 
 inline unsigned opaque(unsigned value) { return value; }
+inline unsigned pinned(unsigned value) { return value; }
 inline unsigned char* opaque_address(unsigned char* address) { return address; }
 template <class T> T read_last(const T* from) { return *from; }
 template <class T> void write_last(T* to, T words) { *to = words; }
@@ -42,6 +43,12 @@ template <class T> T float_max(T a, T b) { return max(a, b); }
 inline unsigned dot_signed_bytes(unsigned bytes, unsigned weights, unsigned sum) {
     return emulator::dot<unsigned char, signed char>(bytes, weights, sum, 0);
 }
+
+inline unsigned dot_signed_halves(unsigned halves, unsigned weights, unsigned sum) {
+    return emulator::dot<unsigned short, signed char>(halves, weights, sum, 0);
+}
+template <bool Small> unsigned min_of_pairs(unsigned a, unsigned b) { return __vminu2(a, b); }
+template <bool Small> unsigned max_of_pairs(unsigned a, unsigned b) { return __vmaxu2(a, b); }
 
 // Stand-ins for codegen/src/cuda/device/matrix.cuh.
 namespace emulator {

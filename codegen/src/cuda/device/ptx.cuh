@@ -57,6 +57,12 @@ HELPER u32 opaque(u32 value) {
     return value;
 }
 
+// Keeps a value's arithmetic out of a branch that follows, which can then be a predicate.
+HELPER u32 pinned(u32 value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
 // These leave their lines as the first for the cache to evict.
 HELPER uint4 read_last(const uint4* from) { return __ldcs(from); }
 HELPER void write_last(uint4* to, uint4 words) { __stcs(to, words); }
@@ -111,10 +117,26 @@ HELPER f32 float_max(f32 a, f32 b) { return fmaxf(a, b); }
 HELPER f64 float_min(f64 a, f64 b) { return fmin(a, b); }
 HELPER f64 float_max(f64 a, f64 b) { return fmax(a, b); }
 
-// `sum` plus four unsigned bytes times four signed ones.
+// `sum` plus four unsigned bytes, or two unsigned halves, times signed bytes.
 HELPER u32 dot_signed_bytes(u32 bytes, u32 weights, u32 sum) {
-    asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(bytes), "r"(weights));
+    asm("dp4a.u32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(bytes), "r"(weights), "r"(sum));
     return sum;
 }
+
+HELPER u32 dot_signed_halves(u32 halves, u32 weights, u32 sum) {
+    asm("dp2a.lo.u32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(halves), "r"(weights), "r"(sum));
+    return sum;
+}
+
+// The least or the greatest of each unsigned half. `Small` ones order as the 16-bit floats with their bits.
+#if __CUDA_ARCH__ >= 900
+#define OF_PAIRS(pick) asm(#pick ".u16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b))
+#elif __CUDA_ARCH__ >= 800
+#define OF_PAIRS(pick) if (Small) asm(#pick ".f16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b)); else a = __v##pick##u2(a, b)
+#else
+#define OF_PAIRS(pick) a = __v##pick##u2(a, b)
+#endif
+template <bool Small> HELPER u32 min_of_pairs(u32 a, u32 b) { OF_PAIRS(min); return a; }
+template <bool Small> HELPER u32 max_of_pairs(u32 a, u32 b) { OF_PAIRS(max); return a; }
 
 #endif

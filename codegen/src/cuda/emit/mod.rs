@@ -12,7 +12,7 @@ mod values;
 
 pub(crate) use code::{Code, commas, plus, say};
 pub(crate) use header::Header;
-pub(crate) use values::WindowArray;
+pub(crate) use values::HeldRow;
 
 use super::plan::tuning::MAX_HELD_ARGUMENTS;
 use super::plan::{Schedule, Wait};

@@ -9,7 +9,7 @@ use super::guarded::Guarded;
 use super::header::headers;
 use super::spelling::{self, Overflow, from_bits, literal, register, storage};
 use crate::cuda::site::Place;
-use crate::ir::{Axis, BinaryOp, FieldId, Node, Offset, Scale, Type, Value, View};
+use crate::ir::{BinaryOp, FieldId, Node, Type, Value, View};
 
 headers! {
     SCALAR = "scalar.cuh";
@@ -25,22 +25,19 @@ pub(crate) struct Scope {
     place: Option<Place>,
     /// If that lane may be outside the image, the condition under which it is inside.
     pub(super) is_inside: Option<String>,
-    /// For each field that is read at run-time offsets, its planes, and the row and column of the pixel in them.
-    pub planes: FxHashMap<FieldId, (Vec<String>, [String; 2])>,
-    /// Where each channel of each field is, for the patch being written.
-    pub windows: FxHashMap<(FieldId, u32), WindowArray>,
-    /// The same for the chunk of one row, by its run-time offset, for the turn being written.
-    pub rows: FxHashMap<(FieldId, u32, Value), WindowArray>,
+    /// For each channel of a field that is read at run-time offsets, its plane, and the pixel's row and column in that.
+    pub planes: FxHashMap<(FieldId, u32), (String, [String; 2])>,
+    /// For the turn being written, the rows of such channels that are in registers, by their offsets.
+    pub rows: FxHashMap<(FieldId, u32, Value), HeldRow>,
 }
 
-/// `name[row][col]`, or a `Chunk` for each row.
+/// A chunk of a plane's row.
 #[derive(Clone)]
-pub(crate) struct WindowArray {
+pub(crate) struct HeldRow {
     pub name: String,
-    /// The coordinates of its first entry.
-    pub origin: [i64; 2],
-    /// The type of the scalars in its chunks, if it is made of chunks.
-    pub packed: Option<Type>,
+    /// The column of its first scalar, counted from the patch's.
+    pub first: i64,
+    pub ty: Type,
 }
 
 /// A scalar that lies packed in a chunk, at index `base + offset`.
@@ -190,12 +187,6 @@ impl Emitter<'_> {
         if let Some(Element { chunk, base, offset, ty: packed }) = self.element(value) {
             return from_bits(ty, &format!("element<{}>({chunk}, {})", storage(packed), plus(&base, offset)));
         }
-        if let Node::Binary(BinaryOp::Div | BinaryOp::Rem | BinaryOp::Hypot, ..) = graph.node(value) {
-            self.include(&SCALAR);
-        }
-        if matches!(graph.node(value), Node::Convert(_, a) if graph.ty(a).is_float() && ty.is_int()) {
-            self.include(&SCALAR);
-        }
         let (names, place) = (&self.scope.names, self.scope.place);
         let coordinates = || place.expect("a coordinate is computed at a place").coordinates();
         if let Some(Guarded { function, condition, old, term }) = Guarded::find(graph, value) {
@@ -228,13 +219,8 @@ impl Emitter<'_> {
                 let [row, col] = [row, col].map(|at| names[&at].clone());
                 from_bits(ty, &self.gather(value, &row, &col))
             }
-            Node::Tap { field, channel, offset } => {
-                let array = &self.scope.windows[&(field, channel)];
-                let [(row, down), (col, across)] = tap_index(offset, array.origin);
-                format!("{}[{}][{}]", array.name, plus(&row, down), plus(&col, across))
-            }
             Node::TapAt { field, channel, rows, cols, halo } => {
-                let (planes, at) = &self.scope.planes[&field];
+                let (plane, at) = &self.scope.planes[&(field, channel)];
                 let [row, col] = [(0, rows), (1, cols)].map(|(axis, offset)| {
                     let (range, halo, name) = (graph.range(offset), i128::from(halo[axis]), &names[&offset]);
                     // A range says nothing of what is computed from a tile's padding.
@@ -247,21 +233,37 @@ impl Emitter<'_> {
                         format!("{} + lesser(greater({name}, -{halo}), {halo})", at[axis])
                     }
                 });
-                from_bits(ty, &format!("{}({row}, {col})", planes[channel as usize]))
+                from_bits(ty, &format!("{plane}({row}, {col})"))
             }
-            Node::Unary(op, a) => spelling::unary(op, graph.ty(a), &names[&a]),
-            node @ Node::Binary(op, a, b) => {
+            Node::Select(cond, a, b) => format!("{} ? {} : {}", names[&cond], self.arm(value, a), self.arm(value, b)),
+            node => {
+                let operands = Vec::from_iter(node.operands().map(|operand| names[&operand].clone()));
+                self.spell_arithmetic(value, &operands)
+            }
+        }
+    }
+
+    /// A value's operation, on operands of these names.
+    pub(crate) fn spell_arithmetic(&mut self, value: Value, names: &[String]) -> String {
+        let (graph, node, ty) = (self.graph, self.graph.node(value), self.graph.ty(value));
+        let to_integer = matches!(node, Node::Convert(_, a) if graph.ty(a).is_float() && ty.is_int());
+        if to_integer || matches!(node, Node::Binary(BinaryOp::Div | BinaryOp::Rem | BinaryOp::Hypot, ..)) {
+            self.include(&SCALAR);
+        }
+        match node {
+            Node::Unary(op, a) => spelling::unary(op, graph.ty(a), &names[0]),
+            Node::Binary(op, a, _) => {
                 let overflow = match graph.overflows(node, ty) {
                     true => Overflow::Possible,
                     false if graph.fields().len() > 0 => Overflow::OnlyInGarbage,
                     false => Overflow::Never,
                 };
-                spelling::binary(op, graph.ty(a), &names[&a], &names[&b], overflow)
+                spelling::binary(op, graph.ty(a), &names[0], &names[1], overflow)
             }
-            Node::Convert(how, a) => spelling::convert(how, graph.ty(a), ty, graph.range(a), &names[&a]),
-            Node::Select(cond, a, b) => format!("{} ? {} : {}", names[&cond], self.arm(value, a), self.arm(value, b)),
-            Node::MulAdd(a, b, c) => spelling::mul_add(ty, &format!("{}, {}, {}", names[&a], names[&b], names[&c])),
-            node => unreachable!("{node:?} is bound before it is used"),
+            Node::Convert(how, a) => spelling::convert(how, graph.ty(a), ty, graph.range(a), &names[0]),
+            Node::Select(..) => format!("{} ? {} : {}", names[0], names[1], names[2]),
+            Node::MulAdd(..) => spelling::mul_add(ty, &names.join(", ")),
+            _ => unreachable!("{node:?} is bound before it is used"),
         }
     }
 
@@ -272,21 +274,10 @@ impl Emitter<'_> {
                 let base = if view.channels == 1 { "x".into() } else { format!("{} * x", view.channels) };
                 Some(Element { chunk: self.chunk_name(view), base, offset: channel.into(), ty: view.ty })
             }
-            Node::Tap { field, channel, offset } => {
-                let array = &self.scope.windows[&(field, channel)];
-                let [(row, down), (base, offset)] = tap_index(offset, array.origin);
-                array.packed.map(|ty| Element {
-                    chunk: format!("{}[{}]", array.name, plus(&row, down)),
-                    base,
-                    offset,
-                    ty,
-                })
-            }
             Node::TapAt { field, channel, rows, cols, halo } => {
-                let (array, col) = (self.scope.rows.get(&(field, channel, rows))?, self.graph.range(cols));
+                let (held, col) = (self.scope.rows.get(&(field, channel, rows))?, self.graph.range(cols));
                 let offset = Some(col.min as i64).filter(|_| col.min == col.max && col.min.abs() <= halo[1].into())?;
-                let (chunk, base) = (array.name.clone(), "x".into());
-                array.packed.map(|ty| Element { chunk, base, offset: offset - array.origin[1], ty })
+                Some(Element { chunk: held.name.clone(), base: "x".into(), offset: offset - held.first, ty: held.ty })
             }
             _ => None,
         }
@@ -301,17 +292,4 @@ impl Emitter<'_> {
         };
         self.element(tested).filter(|element| element.ty.bytes() <= 2 && !element.ty.is_float())
     }
-}
-
-/// The row and the column of a tap in its window, each as an expression of `y` and `x` plus a constant.
-fn tap_index(offset: Offset, origin: [i64; 2]) -> [(String, i64); 2] {
-    [0, 1].map(|axis| {
-        let (own, Axis { scale, shift }) = (["y", "x"][offset.source_axis(axis)], offset.axes[axis]);
-        let scaled = match scale {
-            Scale::Half => format!("({own} >> 1)"),
-            Scale::Same => own.to_owned(),
-            Scale::Double => format!("2 * {own}"),
-        };
-        (scaled, i64::from(shift) - origin[axis])
-    })
 }

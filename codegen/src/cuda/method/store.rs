@@ -33,8 +33,10 @@ impl Fused for Store {
             writer.exchange =
                 writer.exchange_bytes(block.threads, planning.shared_left()).map(|bytes| planning.take_shared(bytes));
         }
-        let copied = copied_view(&planning.pass.graph, &self.values, view.ty);
-        Box::new(ChunkStore { number: planning.number, sink: self.clone(), copied, writer })
+        let packed = planning.packed_chunks.iter().position(|chunk| *chunk == self.values);
+        let copied = || copied_view(&planning.pass.graph, &self.values, view.ty).map(|view| planning.survey.operand_index(view));
+        let ready = packed.map(|number| format!("packed{number}")).or_else(|| Some(format!("in{}", copied()?)));
+        Box::new(ChunkStore { number: planning.number, sink: self.clone(), ready, writer })
     }
 }
 
@@ -42,8 +44,8 @@ impl Fused for Store {
 struct ChunkStore {
     number: usize,
     sink: Store,
-    /// The view whose chunks are stored as they were loaded.
-    copied: Option<View>,
+    /// The chunk that holds its pixels already: as they were loaded, or as the walk has packed them.
+    ready: Option<String>,
     writer: Writer,
 }
 
@@ -57,26 +59,24 @@ impl Method for ChunkStore {
     }
 
     fn inputs(&self, _: &Graph) -> Bundle {
-        if self.copied.is_some() { Vec::new() } else { self.sink.values.clone() }
+        if self.ready.is_some() { Vec::new() } else { self.sink.values.clone() }
     }
 
     fn open_chunk(&self, e: &mut Emitter<'_>, chunk: &Chunk) {
-        if self.copied.is_none() {
+        if self.ready.is_none() {
             say!(e, "{} out{}[{}];", carrier(self.sink.view.ty), self.number, chunk.lanes * self.sink.view.channels);
         }
     }
 
     fn lane(&self, e: &mut Emitter<'_>) {
-        if self.copied.is_none() {
+        if self.ready.is_none() {
             put_pixel(e, &format!("out{}", self.number), &self.sink.values);
         }
     }
 
     fn close_chunk(&self, e: &mut Emitter<'_>, chunk: &Chunk) {
         let Store { view, row, .. } = self.sink;
-        let pixels = self
-            .copied
-            .map_or_else(|| format!("pack<{}>(out{})", view.ty.bytes(), self.number), |view| e.chunk_name(view));
+        let pixels = self.ready.clone().unwrap_or_else(|| format!("pack<{}>(out{})", view.ty.bytes(), self.number));
         let to = if e.graph.node(row) == Node::Row {
             e.address(view, chunk.place)
         } else {
@@ -154,7 +154,7 @@ pub(crate) fn put_pixel(e: &mut Emitter<'_>, array: &str, values: &[Value]) {
 }
 
 /// The view whose chunk already holds exactly these values as scalars of type `ty`.
-pub(crate) fn copied_view(graph: &Graph, values: &[Value], ty: Type) -> Option<View> {
+fn copied_view(graph: &Graph, values: &[Value], ty: Type) -> Option<View> {
     let source = |value: Value| match graph.node(value) {
         Node::Convert(Conversion::As, inner)
             if graph.ty(value).is_int() && graph.range(inner).fits(graph.ty(value)) =>

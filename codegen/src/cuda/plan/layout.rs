@@ -34,6 +34,8 @@ pub(crate) enum Order {
     BlockPerCell,
     /// A team takes a run of one row.
     AlongRows { ragged: bool, wide: bool, waves: bool },
+    /// A warp resamples a band of one strip.
+    Separable { ragged: bool },
     /// A team walks down a band of rows, and leaves a piece of each tile that it crosses.
     DownStrips { ragged: bool, wide: bool },
     /// A warp walks down a band of rows. Every grouped sink folds the same tiles, which are short and within its strip.
@@ -72,6 +74,7 @@ impl Order {
         match &mut self {
             Order::Flat { .. } | Order::Pitched { .. } | Order::BlockPerCell => {}
             Order::AlongRows { ragged, .. }
+            | Order::Separable { ragged }
             | Order::DownStrips { ragged, .. }
             | Order::WholeTiles { ragged }
             | Order::WholeColumns { ragged }
@@ -108,6 +111,10 @@ impl Layout {
         let order = match survey.kind {
             Kind::Pointwise if is_flat(pass, survey, arguments, lanes) => Order::Flat { waves },
             Kind::Pointwise => Order::Pitched { waves },
+            Kind::AlongRows if survey.separation.is_some() && is_longer(16, 1) && std::env::var("GF_ALONG").is_err() => {
+                lanes = policy.lanes.unwrap_or_else(|| separable_lanes(pass, survey, arguments));
+                Order::Separable { ragged: ragged(lanes) }
+            }
             Kind::AlongRows => {
                 let wide = is_longer(if survey.resamples { 16 } else { 16 * MAX_ROW_UNROLL }, lanes);
                 Order::AlongRows { ragged: ragged(lanes), wide, waves }
@@ -247,6 +254,19 @@ fn is_flat(pass: &Pass, survey: &Survey, arguments: &[u64], lanes: u32) -> bool 
         aligned && !operand.displaced && (rows == 1 || operand.view.pitch(arguments) == cols * bytes)
     };
     !survey.needs_coordinates && survey.operands.iter().all(is_dense_and_aligned)
+}
+
+/// A wide chunk is cheap to store, but spreads a warp's gathers over more lines. It pays where the image is enlarged.
+fn separable_lanes(pass: &Pass, survey: &Survey, arguments: &[u64]) -> u32 {
+    if let Some(lanes) = std::env::var("GF_LANES").ok().and_then(|n| n.parse().ok()) {
+        return lanes;
+    }
+    let cols = pass.shape.get(arguments).1;
+    let words = survey.separation.as_ref().map_or(1, |parts| parts.column_words(&pass.graph).max(1));
+    match survey.gathered.iter().all(|view| view.shape().get(arguments).1 < cols) {
+        true => 1 << (SEPARABLE_WORDS / words).clamp(1, 4).ilog2(),
+        false => survey.lanes,
+    }
 }
 
 fn aligned_pixels(views: &[View], arguments: &[u64]) -> u32 {

@@ -8,6 +8,7 @@ mod layout;
 mod parameters;
 mod prefetch;
 mod schedule;
+mod separation;
 pub(crate) mod survey;
 pub(crate) mod tuning;
 
@@ -22,6 +23,7 @@ pub use parameters::Addresses;
 pub(crate) use parameters::Parameters;
 pub(crate) use prefetch::prefetched_pieces;
 pub(crate) use schedule::{Planning, Schedule};
+pub(crate) use separation::Separation;
 pub(crate) use survey::Operand;
 pub use survey::Survey;
 
@@ -32,13 +34,19 @@ pub struct Chip {
     pub multiprocessors: u32,
     /// The most that one block can ask for.
     pub shared_bytes: u32,
+    /// Its compute capability: 90 for `sm_90`.
+    pub architecture: u32,
     /// It has the matrix instructions of `sm_80`.
     pub tensor_cores: bool,
 }
 
 impl Chip {
     /// An H100, for plans that are made without a GPU.
-    pub const TYPICAL: Chip = Chip { multiprocessors: 132, shared_bytes: 227 << 10, tensor_cores: true };
+    pub const TYPICAL: Chip = Chip { multiprocessors: 132, shared_bytes: 227 << 10, architecture: 90, tensor_cores: true };
+
+    pub(crate) fn tuning(self) -> &'static tuning::Tuning {
+        &tuning::H100
+    }
 }
 
 /// A user's overrides.

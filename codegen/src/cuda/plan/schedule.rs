@@ -9,7 +9,7 @@ use super::tuning::*;
 use super::{BlockShape, Layout, Parameters, Survey};
 use crate::cuda::method::{Method, Planner};
 use crate::cuda::walk::{self, Walk};
-use crate::ir::{Pass, Table, View};
+use crate::ir::{Bundle, Pass, Table, View};
 
 #[derive(Debug)]
 pub(crate) struct Schedule {
@@ -38,6 +38,8 @@ pub(crate) struct Planning<'a> {
     pub block: BlockShape,
     /// See [`Walk::has_whole_warps`].
     pub has_whole_warps: bool,
+    /// See [`Walk::packed_chunks`].
+    pub packed_chunks: &'a [Bundle],
     /// The sink's place in the pass, which its C++ names end with.
     pub number: usize,
     shared_bytes: u32,
@@ -59,9 +61,9 @@ impl Planning<'_> {
 impl Schedule {
     pub fn new(pass: &Pass, survey: &Survey, layout: Layout) -> Schedule {
         let walk = walk::plan(pass, survey, layout);
-        let (block, has_whole_warps) = (walk.block(), walk.has_whole_warps());
+        let (block, has_whole_warps, packed_chunks) = (walk.block(), walk.has_whole_warps(), walk.packed_chunks());
         let mut planning =
-            Planning { pass, survey, layout, block, has_whole_warps, number: 0, shared_bytes: block.shared_bytes };
+            Planning { pass, survey, layout, block, has_whole_warps, packed_chunks, number: 0, shared_bytes: block.shared_bytes };
         let largest = survey.demands.iter().map(|demand| demand.state_bytes).fold(MAX_JOINT_BYTES, u32::max);
         let staging = if survey.is_persistent() { planning.take_shared(16 + block.threads / 32 * largest) } else { 0 };
 

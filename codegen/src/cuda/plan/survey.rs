@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::gathers::gathered_views;
 use super::tuning::*;
-use super::{Chip, alignment};
+use super::{Chip, Separation, alignment};
 use crate::cuda::method::{Demand, Planner};
 use crate::ir::{Enclosing, Graph, Grouping, Node, Pass, Table, Value, View};
 
@@ -60,6 +60,8 @@ pub struct Survey {
     pub(crate) gathers: u32,
     /// Some of those are read in a loop, so a pixel takes long, whatever its code.
     pub(crate) gathers_in_loop: bool,
+    /// How its resampling falls apart by rows and columns, if it does and no sink is grouped.
+    pub(crate) separation: Option<Separation>,
     /// The primitives that it computes at each pixel.
     pub(crate) work: u32,
     /// Each pixel may loop for long. A thread then takes one at a time, so that a warp's are neighbours and end together.
@@ -118,7 +120,10 @@ impl Survey {
             false => streaming_lanes(&operands, work),
         };
         let has_long_loop = graph.has_long_loop(&cone);
+        let may_separate = kind == Kind::AlongRows && !has_long_loop && !groups(|grouping| grouping != Grouping::Whole);
+        let fits = |parts: &Separation| parts.column_words(graph) <= 2 * SEPARABLE_WORDS && words(graph, &parts.of_row) <= MAX_ROW_WORDS;
         Survey {
+            separation: may_separate.then(|| Separation::of(pass)).flatten().filter(fits),
             has_long_loop,
             rereads: pass.rereads,
             chip,

@@ -58,8 +58,6 @@ pub const MAX_LIGHT_WORK: u32 = 2;
 pub const MIN_LIGHT_CHUNK_BYTES: u32 = 16;
 /// Threads in a block that only stores, or that takes a tile.
 pub const SMALL_THREADS: u32 = 256;
-/// Threads that take tiles on one multiprocessor: while some blocks load, others compute.
-pub const TILE_THREADS: u32 = 1024;
 /// The fewest rows that a thread walks down.
 pub const MIN_BAND: u64 = 8;
 /// The bytes that one team moves, at most, as it resamples a run of a row. Short runs keep memory busy to the end.
@@ -70,6 +68,10 @@ pub const SAMPLED_RUN: RangeInclusive<u64> = 128..=256;
 pub const MANY_GATHERS: u32 = 8;
 /// The most chunks of a resampled run that are unrolled.
 pub const MAX_SAMPLED_UNROLL: u32 = 2;
+/// The registers that a thread keeps for all its columns, when it resamples down a strip.
+pub const SEPARABLE_WORDS: u32 = 54;
+/// The most words that the lanes of such a warp share for each row.
+pub const MAX_ROW_WORDS: u32 = 24;
 /// Rows are cut up only when there are fewer of them than the teams divided by this.
 pub const ROWS_TO_FILL: u64 = 8;
 /// A block folds each cell when cells are few and have more pieces than this.
@@ -99,14 +101,32 @@ pub const MAX_JOINT_BYTES: u32 = 128;
 /// They cross a warp in one unrolled loop, up to this many nodes.
 pub const MAX_JOINT_NODES: u32 = 48;
 
-/// Tiles to try, as rows and columns, best first.
-pub const TILES: [[u32; 2]; 6] = [[64, 256], [64, 128], [32, 128], [32, 64], [16, 64], [8, 32]];
-/// Tiles to try when some field is read transposed.
-pub const SQUARE_TILES: [[u32; 2]; 4] = [[128, 128], [64, 64], [32, 32], [8, 32]];
+/// The rows of the tiles to try.
+pub const TILE_ROWS: [u32; 5] = [8, 16, 32, 64, 128];
+/// Their columns.
+pub const TILE_COLS: [u32; 5] = [32, 64, 128, 256, 512];
+/// The threads of a block to try.
+pub const TILE_THREADS: [u32; 2] = [256, 128];
+/// The registers of a thread to try.
+pub const TILE_REGISTERS: [u32; 4] = [64, 80, 128, 168];
+/// The registers of a multiprocessor.
+pub const REGISTERS: u32 = 65536;
+/// The most tiles on a multiprocessor at once.
+pub const MAX_TILE_BLOCKS: u32 = 8;
+/// The shared memory that a block takes beside its planes.
+pub const RESERVED_SHARED_BYTES: u32 = 1280;
+/// The tile against which images are classed as thin or small.
+pub const LARGE_TILE: [u32; 2] = [64, 256];
+/// The pixels for each multiprocessor that an image which is not small is planned for.
+pub const LARGE_SHARE: u32 = 65536;
 /// An image with about so many pixels for each multiprocessor may take smaller tiles, to fill the GPU.
 pub const SMALL_SHARES: [u32; 4] = [256, 1024, 4096, 16_384];
 /// The instructions that a patch takes beside its pixels'.
-pub const PATCH_OVERHEAD: u32 = 40;
+pub const PATCH_OVERHEAD: f64 = 20.0;
+/// The instructions that find a row of an image.
+pub const ROW_OVERHEAD: u32 = 4;
+/// The instructions that shift a chunk between lanes, for a row at an odd address.
+pub const SHIFTED_STORE: u32 = 30;
 /// An image of this length and few lines takes tiles of its own shape.
 pub const MIN_THIN_LENGTH: u64 = 1 << 14;
 /// The lines of such tiles.
@@ -115,28 +135,62 @@ pub const THIN_LINES: [u32; 4] = [1, 4, 16, 64];
 pub const THIN_TILE_PIXELS: [u32; 6] = [8192, 4096, 2048, 1024, 512, 256];
 /// The most pixels in a tile whose pixels loop for long. Small tiles share uneven work evenly.
 pub const LOOPING_TILE_PIXELS: u32 = 1024;
-/// The most pixels in a tile whose pixels loop over a window. Their work dwarfs the halo's, and should spread evenly.
-pub const ROW_LOOP_TILE_PIXELS: u32 = 4096;
-/// The shared memory that a tile aims for, so that several blocks share a multiprocessor.
-pub const TILE_BYTES: u32 = 48 << 10;
-/// A tile that has shrunk to so many pixels has a wide halo.
-pub const SMALL_TILE_PIXELS: u32 = 2048;
-/// The shared memory that a tile with a wide halo may take, rather than shrink further.
-pub const SMALL_TILE_BYTES: u32 = 72 << 10;
-/// The most nodes that a thread computes for one field of a tile.
-pub const MAX_PATCH_NODES: u32 = 2560;
-/// The most rows in a thread's patch.
-pub const MAX_PATCH_ROWS: u32 = 12;
-/// The most 32-bit values that a thread keeps of the rows around the one that it computes.
-pub const MAX_WINDOW_WORDS: u32 = 64;
-/// With more than this many such values, a thread needs more registers than its share among `TILE_THREADS`.
-pub const LIGHT_WINDOW_WORDS: u32 = 56;
-/// With more than this many such values, a thread needs every register that it can have.
-pub const CROWDED_WINDOW_WORDS: u32 = 104;
-/// Lanes whose patches lie further apart than this in shared memory meet in its banks. Only a store is worth that.
-pub const MAX_PLANE_ACCESS_BYTES: u32 = 16;
-/// The first half of a separable filter stays in registers up to this many rows of halo.
-pub const MAX_REGISTER_HALO: u32 = 3;
+/// The most instructions in a patch, unless a single pixel has more.
+pub const MAX_PATCH_CODE: f64 = 2400.0;
+/// The most rows in a patch.
+pub const MAX_PATCH_ROWS: u32 = 16;
+/// The most rows in a patch whose sinks reduce rows or tiles.
+pub const MAX_GROUPED_ROWS: u32 = 4;
+/// The most registers for a patch, unless a single pixel needs more.
+pub const MAX_PATCH_REGISTERS: u32 = 168;
+/// Narrower patches are tried until one with no more registers than this is no longer the quickest.
+pub const LIGHT_PATCH_REGISTERS: u32 = 64;
+
+/// The model of a multiprocessor that takes tiles. Times are in cycles.
+#[derive(Debug)]
+pub struct TileCosts {
+    /// For a byte of global memory.
+    pub byte: f64,
+    /// The bytes that each row of a tile moves beyond its own, in lines that it shares with the next tile.
+    pub row_bytes: f64,
+    /// How much slower a patch is for each instruction of its code, which also bounds the time to compile it.
+    pub code: f64,
+    /// How much slower it is for each register too many.
+    pub spill: f64,
+    /// For each issue slot of a warp that runs alone.
+    pub slot_path: f64,
+    /// For a round of loads.
+    pub load_path: f64,
+    /// For a stage's barrier and border.
+    pub stage_path: f64,
+    /// For starting a tile.
+    pub tile_path: f64,
+    /// How many more tiles the busiest multiprocessor has than the mean.
+    pub uneven: f64,
+    /// The share of a tile's path that nothing hides, as the first tiles start and the last ones end.
+    pub start: f64,
+}
+
+/// What is tuned for each chip.
+#[derive(Debug)]
+pub struct Tuning {
+    pub tiles: TileCosts,
+}
+
+pub static H100: Tuning = Tuning {
+    tiles: TileCosts {
+        byte: 0.07,
+        row_bytes: 24.0,
+        code: 1.0 / 8000.0,
+        spill: 0.03,
+        slot_path: 2.0,
+        load_path: 1500.0,
+        stage_path: 150.0,
+        tile_path: 500.0,
+        uneven: 0.3,
+        start: 0.3,
+    },
+};
 
 /// The fewest train rows that a block searches, unless there are no more.
 pub const MIN_TRAIN_RUN: u64 = 512;

@@ -6,6 +6,7 @@ mod feed;
 mod fetch;
 mod flat;
 mod pitched;
+mod separable;
 mod stencil;
 mod strips;
 
@@ -16,7 +17,7 @@ pub(crate) use fetch::Edges;
 use super::emit::Emitter;
 use super::method::Planner;
 use super::plan::{BlockShape, Call, Layout, Order, Parameters, Partition, Schedule, Survey};
-use crate::ir::Pass;
+use crate::ir::{Bundle, Pass};
 use strips::{Descent, DownStrips};
 
 /// How a kernel's threads go through a pass. `Display` says so in a few words.
@@ -34,6 +35,11 @@ pub(crate) trait Walk: fmt::Display + fmt::Debug + Send + Sync {
     /// Whether the lanes of a warp always have neighbouring chunks of one row.
     fn has_whole_warps(&self) -> bool {
         false
+    }
+
+    /// The pixels that it has packed by the time that it feeds a chunk, as `packed0` and so on.
+    fn packed_chunks(&self) -> &[Bundle] {
+        &[]
     }
 
     /// Whether it starts by streaming the top of its inputs, so that prefetching them pays.
@@ -63,6 +69,7 @@ pub(crate) fn plan(pass: &Pass, survey: &Survey, layout: Layout) -> Box<dyn Walk
         Order::AlongRows { ragged, wide, .. } => {
             Box::new(along_rows::AlongRows::new(pass, survey, layout, Edges { ragged }, wide))
         }
+        Order::Separable { ragged } => Box::new(separable::Separable::new(pass, survey, layout, Edges { ragged })),
         Order::DownStrips { ragged, wide } => down(ragged, Descent::Teams { wide }),
         Order::WholeTiles { ragged } => down(ragged, Descent::WholeTiles),
         Order::WholeColumns { ragged } => down(ragged, Descent::WholeColumns),

@@ -76,8 +76,8 @@ impl Gpu {
 
     /// What the planner needs to know of it.
     pub(super) fn chip(&self) -> Chip {
-        let Properties { multiprocessors, shared_bytes_per_block, major, .. } = self.properties;
-        Chip { multiprocessors, shared_bytes: shared_bytes_per_block, tensor_cores: major >= 8 }
+        let Properties { multiprocessors, shared_bytes_per_block, major, minor, .. } = self.properties;
+        Chip { multiprocessors, shared_bytes: shared_bytes_per_block, architecture: major * 10 + minor, tensor_cores: major >= 8 }
     }
 
     /// Notes which context this thread has, around calls into cudarc, which leaves its own current.

@@ -75,8 +75,17 @@ pub(super) struct Footprint {
     pub fraction: Value,
 }
 
+/// Whether the pixels down a column blend the same lines.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lines {
+    /// They do, so each blend along a row must stand by itself.
+    Shared,
+    /// Each pixel has its own.
+    Own,
+}
+
 /// Blends along each row, then down the rows, and rounds once.
-pub(super) fn interpolate(graph: &mut Graph, source: &Source, inter: Inter, [rows, cols]: [Footprint; 2]) -> Bundle {
+pub(super) fn interpolate(graph: &mut Graph, source: &Source, inter: Inter, [rows, cols]: [Footprint; 2], lines: Lines) -> Bundle {
     if inter == Inter::Nearest {
         return source.read(graph, [rows.lines[0], cols.lines[0]]);
     }
@@ -91,8 +100,9 @@ pub(super) fn interpolate(graph: &mut Graph, source: &Source, inter: Inter, [row
         let blended = Vec::from_iter(pixels.iter().map(|row| by_channel(row, |values| sum(graph, values, &across))));
         by_channel(&blended, |values| sum(graph, values, &down))
     };
-    let mut sums = blend(graph, weighted_sum);
-    if !is_always_finite(graph, source) {
+    let is_finite = is_always_finite(graph, source);
+    let mut sums = blend(graph, if is_finite || lines == Lines::Own { weighted_sum } else { sum_of_weighed_taps });
+    if !is_finite && lines == Lines::Own {
         // The two sums differ only where the plain one is NaN.
         let are_nan: Bundle = sums.iter().map(|&sum| graph.binary(Ne, sum, sum)).collect();
         let has_nan = are_nan[1..].iter().fold(are_nan[0], |any, &is_nan| graph.binary(Or, any, is_nan));

@@ -3,7 +3,7 @@
 use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Graph, Type, UnaryOp, Value};
 use gridfuse_codegen::tape::OpCall;
 
-use super::interpolate::{Footprint, Inter, interpolate};
+use super::interpolate::{Footprint, Inter, Lines, interpolate};
 use super::source::{Border, Input, Source};
 use crate::expr::Tape;
 use crate::expr::node::{node, own};
@@ -57,14 +57,15 @@ pub(crate) fn sample(graph: &mut Graph, source: &Source, inter: Inter, at: [Valu
         let any_line = footprints[axis].lines.iter().fold(never, |any, line| graph.binary(Or, any, line.exists));
         graph.binary(And, is_number, any_line)
     });
-    let (touches, pixel) = (graph.all(touches), interpolate(graph, source, inter, footprints));
+    let (touches, pixel) = (graph.all(touches), interpolate(graph, source, inter, footprints, Lines::Own));
     source.or_constant(graph, touches, pixel)
 }
 
 fn footprint(graph: &mut Graph, source: &Source, inter: Inter, axis: usize, at: Value) -> Footprint {
     let whole = graph.unary(UnaryOp::Floor, at);
     // The maximum turns the NaN of a coordinate that is not finite into 0.
-    let (fraction, zero) = (graph.binary(Sub, at, whole), graph.float(graph.ty(at), 0.0));
+    let (fraction, float) = (graph.binary(Sub, at, whole), source.ty(graph).float());
+    let (fraction, zero) = (graph.cast(fraction, float), graph.float(float, 0.0));
     let fraction = graph.binary(Max, fraction, zero);
     let whole = within_a_period(graph, source, axis, whole);
     let base = graph.cast(whole, Type::I32);

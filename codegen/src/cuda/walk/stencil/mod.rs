@@ -1,8 +1,13 @@
-//! A block takes a tile: it computes each field in turn into shared memory, and then feeds the sinks.
+//! A block takes a tile: it computes each stage in turn into shared memory, and then feeds the sinks.
 
+mod menu;
 mod patch;
+mod recipe;
 mod row_loop;
+mod search;
+mod stages;
 mod tiles;
+mod unrolled;
 
 use std::fmt;
 
@@ -11,168 +16,170 @@ use super::{Edges, Walk};
 use crate::cuda::emit::header::{RAGGED, headers};
 use crate::cuda::emit::spelling::{carrier, storage, to_bits};
 use crate::cuda::emit::{Emitter, plus, say};
-use crate::cuda::method::{copied_view, put_pixel};
-use crate::cuda::plan::tuning::*;
+use crate::cuda::method::put_pixel;
 use crate::cuda::plan::{
     BlockShape, Call, Extent, Granularity, Layout, Parameters, Partition, Pieces, Schedule, Strips, Survey, alignment,
 };
 use crate::cuda::site::Place;
-use crate::ir::{Edge, Pass};
-use patch::{each_patch, each_row, in_frame, plane_name, take_row};
-use tiles::{Part, Patch, Stage, Tiles};
+use crate::ir::{Bundle, Edge, Grouping, Pass};
+use patch::{each_patch, in_frame};
+use search::{Choice, search};
+use tiles::{Recipes, Tiles};
+use unrolled::{Shape, Unrolled};
 
 headers!(STENCIL = "stencil.cuh" + RAGGED;);
 
 #[derive(Debug)]
 pub(super) struct Stencil {
+    recipes: Recipes,
     tiles: Tiles,
+    /// One for each recipe.
+    unrolled: Vec<Unrolled>,
+    threads: u32,
+    /// Those on a multiprocessor.
+    blocks: u32,
     edges: Edges,
+    features: String,
 }
 
 impl Stencil {
     pub fn new(pass: &Pass, survey: &Survey, layout: Layout, edges: Edges, extent: Extent) -> Stencil {
-        Stencil { tiles: Tiles::new(pass, survey, layout.threads.unwrap_or(SMALL_THREADS), extent), edges }
+        let (recipes, Choice { tiles, threads, blocks, features, .. }) = search(pass, survey, layout, extent);
+        let unroll = |(recipe, area): (&recipe::Recipe, &tiles::Area)| {
+            let corners = |plane| tiles.corner(&recipes.stages, plane, recipe.frame_of(plane), area)[1];
+            recipe.unroll(&pass.graph, area.shape(), &corners)
+        };
+        let unrolled = recipes.list.iter().zip(&tiles.areas).map(unroll).collect();
+        Stencil { recipes, tiles, unrolled, threads, blocks, edges, features }
     }
 
-    fn stage(&self, e: &mut Emitter<'_>, stage: &Stage) {
-        let (field, patch) = (e.graph.field(stage.field), &stage.patch);
+    fn stage(&self, e: &mut Emitter<'_>, index: usize) {
+        let (stages, recipe, area) = (&self.recipes.stages, &self.recipes.list[index], &self.tiles.areas[index]);
+        let (stage, lanes) = (&stages.list[index], area.shape().lanes);
         let corner = in_frame(stage.reach.frame, ["tile_top", "tile_left"]);
-        let [top, left] = [0, 1].map(|axis| plus(&corner[axis], -i64::from(stage.before[axis])));
-        say!(e, "// field{}\nconst i64 field_top = {top}, field_left = {left};", stage.field.index());
-        if field.edge != Edge::Unbounded {
-            let [rows, cols] = [0, 1].map(|axis| e.arguments.word(field.shape.0 + axis));
+        let [top, left] = [0, 1].map(|axis| plus(&corner[axis], -i64::from(area.before[axis])));
+        say!(e, "const i64 field_top = {top}, field_left = {left};");
+        if stage.edge != Edge::Unbounded {
+            let [rows, cols] = [0, 1].map(|axis| e.arguments.word(stage.shape.0 + axis));
             say!(e, "const i64 field_rows = {rows}, field_cols = {cols};");
         }
-        each_patch(e, (stage.computed, ["field_top", "field_left"]), patch, false, |e| {
-            if field.edge != Edge::Unbounded {
+        let by_lanes = Vec::from_iter(stage.planes.iter().copied().filter(|plane| !recipe.planes.contains(plane)));
+        let finish_row = |e: &mut Emitter<'_>| {
+            say!(e, "const u32 row = patch_top + y, col = patch_left;");
+            self.take_row(e, index);
+            by_lanes.iter().for_each(|&plane| say!(e, "{} out{plane}[{lanes}];", carrier(stages.planes[plane].ty)));
+            e.at(Place::HERE, |e| {
+                e.each_lane(lanes, |e| {
+                    e.compute(&recipe.rest);
+                    by_lanes.iter().for_each(|&plane| put_pixel(e, &format!("out{plane}"), &[stages.planes[plane].value]));
+                });
+            });
+            for &plane in &by_lanes {
+                let bytes = stages.planes[plane].ty.bytes() as u32;
+                let width = alignment((bytes * lanes).into());
+                say!(e, "store<{width}>(plane{plane}.at(patch_row + y, patch_col), pack<{bytes}>(out{plane}));");
+            }
+        };
+        each_patch(e, (area, ["field_top", "field_left"]), false, |e| {
+            if stage.edge != Edge::Unbounded {
                 say!(e, "if (patch_top >= field_rows || patch_left >= field_cols) continue;");
             }
-            each_row(e, &self.tiles, patch, stage.before, |e| {
-                say!(e, "const u32 row = patch_top + y, col = patch_left;");
-                take_row(e, &self.tiles, patch, stage.before);
-                e.at(Place::HERE, |e| store_planes(e, stage));
-            });
+            self.patch(e, index, (!by_lanes.is_empty()).then_some(&finish_row));
         });
-        fill_border(e, stage);
         say!(e, "__syncthreads();");
+        self.fill_border(e, index);
+    }
+
+    fn fill_border(&self, e: &mut Emitter<'_>, index: usize) {
+        let (stage, area) = (&self.recipes.stages.list[index], &self.tiles.areas[index]);
+        let kind = match &stage.edge {
+            _ if stage.reach.halo == [0, 0] => return,
+            Edge::Unbounded => return,
+            Edge::Constant(_) => "Constant".to_owned(),
+            other => format!("{other:?}"),
+        };
+        let ([rows, cols], [halo_rows, halo_cols]) = (area.size, stage.reach.halo);
+        say!(e, "const Lines down(field_top, field_rows, {rows}, {halo_rows}), across(field_left, field_cols, {cols}, {halo_cols});");
+        e.block("if (down.meet_border() || across.meet_border())", |e| {
+            for &number in &stage.planes {
+                let outside = self.recipes.stages.planes[number].outside;
+                let outside = outside.map_or("0".to_owned(), |value| to_bits(e.graph.ty(value), &e.compute(&[value])[0]));
+                say!(e, "plane{number}.fill_border(Edge::{kind}, down, across, {outside});");
+            }
+            say!(e, "__syncthreads();");
+        });
     }
 
     /// The sinks take each patch as one band of a strip that is as wide as the tile.
     fn root(&self, e: &mut Emitter<'_>) {
-        let (patch @ Patch { rows, lanes, .. }, carries) = (&self.tiles.root, e.schedule.survey.is_persistent());
-        let whole = Part { first: [0, 0], size: self.tiles.size };
-        each_patch(e, (whole, ["tile_top", "tile_left"]), patch, carries, |e| {
+        let (index, area) = (self.tiles.areas.len() - 1, self.tiles.root());
+        let (Shape { rows, lanes, .. }, carries) = (area.shape(), e.schedule.survey.is_persistent());
+        each_patch(e, (area, ["tile_top", "tile_left"]), carries, |e| {
             say!(
                 e,
                 "if (patch_top >= rows) continue;
-                const u32 top = patch_top, bottom = lesser(top + {rows}, rows), band = top / {rows};
+                const u32 top = patch_top, bottom = lesser(top + {rows}, rows), height = rows - top, band = top / {rows};
                 const u32 strip = tile.at, left = tile_left, member = patch_col / {lanes}, col = patch_left;"
             );
             let fill = self.edges.name_live_lanes(e, "col");
+            // The lanes past the image's edge are needed only by a team that folds together.
+            let is_grouped = e.pass.sinks.iter().any(|sink| sink.grouping() != Grouping::Whole);
+            if !is_grouped {
+                say!(e, "if (!live) continue;");
+            }
             e.each_method(|method, e| method.open_strip(e, STRIP));
             e.make_room(rows * lanes);
-            each_row(e, &self.tiles, patch, [0, 0], |e| {
-                say!(e, "const u32 row = top + y;\nif (row >= rows) return;");
-                e.block("if (live)", |e| {
-                    take_row(e, &self.tiles, patch, [0, 0]);
+            let finish_row = |e: &mut Emitter<'_>| {
+                say!(e, "const u32 row = top + y;\nif (y > 0 && y >= height) return;");
+                e.block(if is_grouped { "if (live)" } else { "" }, |e| {
+                    self.take_row(e, index);
                     e.feed(Place::HERE, fill, None);
                 });
                 e.each_method(|method, e| method.close_row(e, row_part(None)));
                 e.each_method(|method, e| method.cut(e, STRIP, "row"));
-            });
-        });
-    }
-}
-
-fn store_planes(e: &mut Emitter<'_>, stage: &Stage) {
-    let Patch { values, lanes, .. } = &stage.patch;
-    let copied: Vec<_> =
-        values.iter().zip(&stage.planes).map(|(&value, plane)| copied_view(e.graph, &[value], plane.ty)).collect();
-    let computed: Vec<usize> = (0..values.len()).filter(|&channel| copied[channel].is_none()).collect();
-    if !computed.is_empty() {
-        for &channel in &computed {
-            say!(e, "{} out{channel}[{lanes}];", carrier(stage.planes[channel].ty));
-        }
-        e.each_lane(*lanes, |e| {
-            e.compute(&computed.iter().map(|&channel| values[channel]).collect::<Vec<_>>());
-            computed.iter().for_each(|&channel| put_pixel(e, &format!("out{channel}"), &[values[channel]]));
-        });
-    }
-    for (channel, plane) in stage.planes.iter().enumerate() {
-        let bytes = plane.ty.bytes();
-        let pixels = copied[channel].map_or_else(|| format!("pack<{bytes}>(out{channel})"), |view| e.chunk_name(view));
-        let width = alignment(u64::from(*lanes) * bytes as u64);
-        say!(e, "store<{width}>({}.at(patch_row + y, patch_col), {pixels});", plane_name(stage, channel));
-    }
-}
-
-fn fill_border(e: &mut Emitter<'_>, stage: &Stage) {
-    let edge = &e.graph.field(stage.field).edge;
-    let kind = match edge {
-        _ if stage.reach.halo == [0, 0] => return,
-        Edge::Unbounded => return,
-        Edge::Constant(_) => "Constant".to_owned(),
-        other => format!("{other:?}"),
-    };
-    let ([rows, cols], [halo_rows, halo_cols]) = (stage.size, stage.reach.halo);
-    let head = format!(
-        "fill_border<Edge::{kind}, {rows}, {cols}, {halo_rows}, {halo_cols}>(field_top, field_left, field_rows, field_cols, \
-         [&](u32 row, u32 col, u32 from_row, u32 from_col)"
-    );
-    e.block_then(&head, ");", |e| {
-        for channel in 0..stage.planes.len() {
-            let plane = plane_name(stage, channel);
-            let value = match edge {
-                Edge::Constant(outside) => to_bits(e.graph.ty(outside[channel]), &e.compute(&[outside[channel]])[0]),
-                _ => format!("{plane}(from_row, from_col)"),
             };
-            say!(e, "{plane}(row, col) = {value};");
-        }
-    });
+            self.patch(e, index, Some(&finish_row));
+        });
+    }
 }
 
 impl Walk for Stencil {
     fn techniques(&self) -> Vec<&'static str> {
-        let patches = self.tiles.stages.iter().map(|stage| &stage.patch).chain([&self.tiles.root]);
-        let loads = patches.clone().flat_map(|patch| &patch.views).map(|_| "load for a tile");
-        ["stencil"].into_iter().chain(loads).chain(patches.flat_map(|patch| &patch.loops).map(|_| "row loop")).collect()
+        let mut names = vec!["stencil"];
+        for (recipe, unrolled) in self.recipes.list.iter().zip(&self.unrolled) {
+            names.extend(recipe.views.iter().map(|_| "load for a tile"));
+            names.extend(recipe.loops.iter().map(|_| "row loop"));
+            names.extend(unrolled.has_pairs.then_some("two pixels to a register"));
+        }
+        names
     }
 
     fn block(&self) -> BlockShape {
-        let Tiles { threads, ref root, bytes, .. } = self.tiles;
-        BlockShape {
-            threads,
-            lanes: root.lanes,
-            unroll: 1,
-            filling: PERSISTENT_THREADS.div_ceil(threads),
-            shared_bytes: bytes,
-        }
+        let (threads, lanes) = (self.threads, self.tiles.root().shape().lanes);
+        BlockShape { threads, lanes, unroll: 1, filling: self.blocks, shared_bytes: self.tiles.bytes }
     }
 
     fn min_blocks(&self, schedule: &Schedule) -> u32 {
-        let resident = match self.tiles.held_words {
-            words if words <= LIGHT_WINDOW_WORDS => TILE_THREADS,
-            words if words <= CROWDED_WINDOW_WORDS => TILE_THREADS / 2,
-            _ => TILE_THREADS / 4,
-        };
-        (resident / self.tiles.threads)
-            .min(schedule.survey.chip.shared_bytes / schedule.shared_bytes.max(1))
-            .clamp(1, 8)
+        self.blocks.min(schedule.survey.chip.shared_bytes / schedule.shared_bytes.max(1)).max(1)
     }
 
     fn has_whole_warps(&self) -> bool {
-        self.tiles.size[1] / self.tiles.root.lanes >= 32
+        self.tiles.root().patches()[1] >= 32
+    }
+
+    fn packed_chunks(&self) -> &[Bundle] {
+        self.recipes.list.last().map_or(&[], |root| &root.chunks)
     }
 
     fn partition(&self, call: &Call<'_>, _: u64) -> Partition {
-        let ([height, cols], root) = (self.tiles.size.map(u64::from), &self.tiles.root);
+        let ([height, cols], root) = (self.tiles.size.map(u64::from), self.tiles.root().shape());
         let strips = Strips {
             count: call.cols.div_ceil(cols),
             cols,
             band_rows: root.rows.into(),
             team: cols / u64::from(root.lanes),
         };
-        let threads = (call.rows.div_ceil(height) * strips.count).saturating_mul(self.tiles.threads.into());
+        let threads = (call.rows.div_ceil(height) * strips.count).saturating_mul(self.threads.into());
         Partition { pieces: Pieces::Strips(strips), threads, granularity: Granularity::Block }
     }
 
@@ -182,17 +189,9 @@ impl Walk for Stencil {
 
     fn emit(&self, e: &mut Emitter<'_>) {
         e.include(&STENCIL);
-        for stage in &self.tiles.stages {
-            for (channel, plane) in stage.planes.iter().enumerate() {
-                let (ty, name) = (storage(plane.ty), plane_name(stage, channel));
-                say!(
-                    e,
-                    "const Plane<{ty}, {}, {}> {name}{{shared_memory() + {}}};",
-                    plane.pitch,
-                    stage.skew,
-                    plane.offset
-                );
-            }
+        for (number, (plane, place)) in self.recipes.stages.planes.iter().zip(&self.tiles.places).enumerate() {
+            let (ty, tiles::Place { pitch, skew, offset, .. }) = (storage(plane.ty), place);
+            say!(e, "const Plane<{ty}, {pitch}, {skew}> plane{number}{{{offset}}};");
         }
         let [height, width] = self.tiles.size;
         e.block(
@@ -201,7 +200,7 @@ impl Walk for Stencil {
             ),
             |e| {
                 say!(e, "const i64 tile_top = tile.row * {height}ll, tile_left = tile.at * {width}ll;");
-                self.tiles.stages.iter().for_each(|stage| e.block("", |e| self.stage(e, stage)));
+                (0..self.recipes.stages.list.len()).for_each(|index| e.block("", |e| self.stage(e, index)));
                 self.root(e);
                 say!(e, "__syncthreads();");
             },
@@ -211,7 +210,8 @@ impl Walk for Stencil {
 
 impl fmt::Display for Stencil {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [rows, cols] = self.tiles.size;
-        write!(f, "{rows}x{cols} tiles with {} fields in shared memory", self.tiles.stages.len())
+        let ([rows, cols], stages) = (self.tiles.size, &self.recipes.stages);
+        write!(f, "{rows}x{cols} tiles with {} planes in shared memory, in {} stages", stages.planes.len(), stages.list.len())?;
+        if std::env::var("GF_SEED").is_ok() { write!(f, " @{}@", self.features) } else { Ok(()) }
     }
 }

@@ -1,11 +1,12 @@
-//! What a thread computes at a time: a patch, with the windows that it reads in registers.
+//! The text of a thread's patch.
 
-use super::tiles::{Part, Patch, Stage, Tiles, Window};
+use super::Stencil;
+use super::tiles::{Area, Place};
+use super::unrolled::{Shape, as_variable};
 use crate::cuda::emit::spelling::register;
-use crate::cuda::emit::{Emitter, WindowArray, plus, say};
-use crate::cuda::plan::alignment;
-use crate::cuda::site::Place;
-use crate::ir::{Frame, Type};
+use crate::cuda::emit::{Emitter, commas, plus, say};
+use crate::cuda::plan::{Order, alignment};
+use crate::ir::{Frame, Node};
 
 /// `at`, a pair of names for a row and a column, in another frame.
 pub(super) fn in_frame(frame: Frame, at: [&str; 2]) -> [String; 2] {
@@ -16,154 +17,116 @@ pub(super) fn in_frame(frame: Frame, at: [&str; 2]) -> [String; 2] {
     })
 }
 
-pub(super) fn plane_name(stage: &Stage, channel: usize) -> String {
-    format!("field{}_{channel}", stage.field.index())
-}
-
-/// Loops over the patches that cover a part of a tile, whose corner is at `top` and `left`. A loop that `carries` the states
-/// of reductions and takes one round says so plainly, which frees registers.
+/// Loops over the patches of an area, whose corner is at `top` and `left`. A loop that `carries` the states of
+/// reductions and takes one round says so plainly, which frees registers.
 pub(super) fn each_patch(
     e: &mut Emitter<'_>,
-    (Part { first, size }, [top, left]): (Part, [&str; 2]),
-    patch: &Patch,
+    (area, [top, left]): (&Area, [&str; 2]),
     carries: bool,
     body: impl FnOnce(&mut Emitter<'_>),
 ) {
-    let (across, threads) = (size[1] / patch.lanes, e.schedule.block.threads);
-    let count = size[0] / patch.rows * across;
+    let ([down, across], Shape { rows, lanes, .. }, threads) = (area.patches(), area.shape(), e.schedule.block.threads);
+    let count = down * across;
     let step = if carries && count <= threads { format!("= {count}") } else { format!("+= {threads}") };
+    let [row, col] = match area.patch.goes_down {
+        true => [format!("patch % {down}"), format!("patch / {down}")],
+        false => [format!("patch / {across}"), format!("patch % {across}")],
+    };
     e.block(&format!("_Pragma(\"unroll 1\")\nfor (u32 patch = threadIdx.x; patch < {count}; patch {step})"), |e| {
         say!(
             e,
             "const u32 patch_row = {}, patch_col = {};
             const i64 patch_top = {top} + patch_row, patch_left = {left} + patch_col;",
-            plus(&format!("patch / {across} * {}", patch.rows), first[0].into()),
-            plus(&format!("patch % {across} * {}", patch.lanes), first[1].into())
+            plus(&format!("{row} * {rows}"), area.first[0].into()),
+            plus(&format!("{col} * {lanes}"), area.first[1].into())
         );
         body(e);
     });
 }
 
-/// Names the chunks of row `y`, and the results of the loops that its lanes take together.
-pub(super) fn take_row(e: &mut Emitter<'_>, tiles: &Tiles, patch: &Patch, before: [u32; 2]) {
-    for view in &patch.views {
-        say!(e, "const auto {} = {}[y].get();", e.chunk_name(*view), e.fetch_name(*view));
-    }
-    patch.loops.iter().for_each(|row_loop| row_loop.emit(e, tiles, patch, before));
-}
-
-/// Computes a patch row by row, bringing each window's rows into registers just before they are needed.
-/// `before` is that of the patch's own stage, and `row` writes the body for row `y`.
-pub(super) fn each_row(
-    e: &mut Emitter<'_>,
-    tiles: &Tiles,
-    patch: &Patch,
-    before: [u32; 2],
-    row: impl FnOnce(&mut Emitter<'_>),
-) {
-    for &view in &patch.views {
-        let (image, bytes) = (e.arguments.image(view), view.pixel_bytes());
-        say!(e, "{} {}[{}];", e.fetch_type(view, patch.lanes), e.fetch_name(view), patch.rows);
-        say!(e, "issue_rows<{bytes}>({}, {image}, patch_top, patch_left);", e.fetch_name(view));
-    }
-    e.scope.windows.clear();
-    for stage in patch.probed.iter().map(|&field| tiles.stage(field)) {
-        let corner = [0, 1].map(|axis| stage.corner_of(before, axis));
-        let at = [plus("patch_row + y", corner[0]), plus("patch_col + x", corner[1])];
-        let planes = (0..stage.planes.len()).map(|channel| plane_name(stage, channel)).collect();
-        e.scope.planes.insert(stage.field, (planes, at));
-    }
-    for window in patch.windows.iter().rev() {
-        match window.in_registers {
-            true => computed_window(e, window),
-            false => loaded_window(e, tiles.stage(window.field), patch, window, before),
+impl Stencil {
+    /// Computes the patch of a recipe. `row` writes what is left to do for row `y`, if there is anything.
+    pub(super) fn patch(&self, e: &mut Emitter<'_>, index: usize, row: Option<&dyn Fn(&mut Emitter<'_>)>) {
+        let (recipe, area, stages) = (&self.recipes.list[index], &self.tiles.areas[index], &self.recipes.stages);
+        let (graph, Shape { rows, lanes, .. }) = (e.graph, area.shape());
+        let has_whole_chunks = matches!(e.schedule.layout.order, Order::Stencil { ragged: false, .. })
+            && stages.list.get(index).is_none_or(|stage| stage.shape == e.pass.shape);
+        for &view in &recipe.views {
+            let (image, bytes, fetch) = (e.arguments.image(view), view.pixel_bytes(), e.fetch_name(view));
+            say!(e, "{} {fetch}[{rows}];", e.fetch_type(view, lanes));
+            say!(e, "issue_rows<{bytes}, {has_whole_chunks}>({fetch}, {image}, patch_top, patch_left);");
         }
-    }
-    e.block_then("auto finish_row = [&](int y) INLINED", ";", row);
+        let chunk_bytes = |chunk: &[_]| lanes as usize * chunk.len() * graph.ty(chunk[0]).bytes();
+        for (number, chunk) in recipe.chunks.iter().enumerate() {
+            say!(e, "Chunk<{}> packed{number};", chunk_bytes(chunk));
+        }
+        for &value in &recipe.handed {
+            say!(e, "{} {value}_lanes[{lanes}];", register(graph.ty(value)));
+        }
+        if let Some(row) = row {
+            e.block_then("auto finish_row = [&](int y) INLINED", ";", |e| {
+                self.name_probed_planes(e, index);
+                recipe.handed.iter().for_each(|&value| e.bind(value, format!("{value}_lanes[x]")));
+                row(e);
+            });
+        }
 
-    let mut next: Vec<i64> = patch.windows.iter().map(|window| window.bounds[0].0).collect();
-    for y in 0..patch.rows as usize {
-        let mut calls = String::new();
-        // One row of each window at a time, so that a row that only feeds the next is dropped at once.
-        let most =
-            patch.windows.iter().zip(&next).map(|(window, next)| window.last_rows[y] - next + 1).max().unwrap_or(0);
-        for still_to_come in (0..most).rev() {
-            for (window, next) in patch.windows.iter().zip(&mut next).rev() {
-                let held_back = if patch.windows.iter().all(|other| other.frame.log2[0] == window.frame.log2[0]) {
-                    still_to_come
-                } else {
-                    0
-                };
-                while *next <= window.last_rows[y] - held_back {
-                    calls += &format!("window{}({next}), ", window.field.index());
-                    *next += 1;
-                }
+        // Constant offsets from one pointer cost nothing, but a skewed plane has none.
+        let at = |plane: usize, row: i64, col: i64| {
+            let frame = recipe.read.iter().find(|read| read.0 == plane).map(|read| read.1);
+            let moving = in_frame(frame.unwrap_or_default(), ["patch_row", "patch_col"]);
+            format!("plane{plane}.at({}, {})", plus(&moving[0], row), plus(&moving[1], col))
+        };
+        let mut planes = Vec::from_iter(recipe.read.iter().map(|read| read.0).chain(recipe.planes.iter().copied()));
+        planes.sort_unstable();
+        planes.dedup();
+        for plane in planes.into_iter().filter(|&plane| self.tiles.places[plane].skew == 0) {
+            say!(e, "[[maybe_unused]] u8* const corner{plane} = {};", at(plane, 0, 0));
+        }
+        let address = |plane: usize, row: i64, byte: i64| match self.tiles.places[plane] {
+            Place { skew: 0, pitch, .. } => plus(&format!("corner{plane}"), row * i64::from(pitch) + byte),
+            _ => at(plane, row, byte / stages.planes[plane].ty.bytes() as i64),
+        };
+        let source = |plane: usize, row: i32, byte: i32| {
+            address(plane, self.tiles.corner(stages, plane, recipe.frame_of(plane), area)[0] + i64::from(row), byte.into())
+        };
+        self.unrolled[index].write(e, &source, &mut |e, output, y, regs| {
+            if let Some(&plane) = recipe.planes.get(output) {
+                let bytes = lanes * stages.planes[plane].ty.bytes() as u32;
+                let (width, to) = (alignment(bytes.into()), address(plane, y.into(), 0));
+                return say!(e, "store<{width}>({to}, Chunk<{bytes}>{{{{{}}}}});", regs.join(", "));
             }
-        }
-        say!(e, "{calls}finish_row({y});");
-    }
-}
-
-/// Some bytes of a plane's row, and the width of each access to them.
-pub(super) struct Load {
-    bytes: u64,
-    width: u32,
-}
-
-impl Load {
-    pub fn function(&self) -> String {
-        format!("load<{}, {}>", self.bytes, self.width)
-    }
-}
-
-/// The load of these columns of a plane, by patches that lie `spacing` columns apart, and the column that it starts at.
-pub(super) fn load_span([left, right]: [i64; 2], spacing: i64, ty: Type) -> (i64, Load) {
-    let size = ty.bytes() as i64;
-    let width = alignment((spacing * size) as u64);
-    let first = left * size / i64::from(width) * i64::from(width) / size;
-    (first, Load { bytes: (((right + 1 - first) * size) as u64).next_multiple_of(width.into()), width })
-}
-
-fn loaded_window(e: &mut Emitter<'_>, stage: &Stage, patch: &Patch, window: &Window, before: [u32; 2]) {
-    let (number, [(top, bottom), (left, right)]) = (window.field.index(), window.bounds);
-    // The patch's corner in the plane is `moving` plus `fixed`.
-    let moving = in_frame(window.frame, ["patch_row", "patch_col"]);
-    let reader = window.frame.apply(before.map(|count| -i64::from(count)));
-    let fixed = [0, 1].map(|axis| reader[axis] + i64::from(stage.before[axis]));
-    let mut loads = String::new();
-    for (channel, plane) in stage.planes.iter().enumerate() {
-        let spacing = window.frame.apply([patch.rows, patch.lanes].map(i64::from))[1];
-        let (first, load) = load_span([fixed[1] + left, fixed[1] + right], spacing, plane.ty);
-        let name = format!("window{number}_{channel}");
-        say!(e, "Chunk<{}> {name}[{}];", load.bytes, bottom - top + 1);
-        let (row, col) = (plus(&format!("{} + y", moving[0]), fixed[0]), plus(&moving[1], first));
-        loads += &format!(
-            "{name}[{}] = {}({}.at({row}, {col}));\n",
-            plus("y", -top),
-            load.function(),
-            plane_name(stage, channel)
-        );
-        let array = WindowArray { name, origin: [top, first - fixed[1]], packed: Some(plane.ty) };
-        e.scope.windows.insert((window.field, channel as u32), array);
-    }
-    say!(e, "auto window{number} = [&](int y) INLINED {{\n{loads}}};");
-}
-
-fn computed_window(e: &mut Emitter<'_>, window: &Window) {
-    let (number, [(top, bottom), (left, right)]) = (window.field.index(), window.bounds);
-    let values = &e.graph.field(window.field).values;
-    for (channel, &value) in values.iter().enumerate() {
-        let name = format!("window{number}_{channel}");
-        say!(e, "{} {name}[{}][{}];", register(e.graph.ty(value)), bottom - top + 1, right - left + 1);
-        e.scope.windows.insert((window.field, channel as u32), WindowArray { name, origin: [top, left], packed: None });
-    }
-    let [row, col] = in_frame(window.frame, ["patch_top", "patch_left"]);
-    e.block_then(&format!("auto window{number} = [&](int y) INLINED"), ";", |e| {
-        say!(e, "const u32 row = {row} + y, col = {col};");
-        e.block(&format!("UNROLL\nfor (int x = {left}; x <= {right}; ++x)"), |e| {
-            for (channel, name) in e.at(Place::HERE, |e| e.compute(values)).iter().enumerate() {
-                say!(e, "window{number}_{channel}[{}][{}] = {name};", plus("y", -top), plus("x", -left));
+            let mut regs = regs.into_iter();
+            for (number, chunk) in recipe.chunks.iter().enumerate() {
+                say!(e, "packed{number} = {{{{{}}}}};", commas(regs.by_ref().take(chunk_bytes(chunk).div_ceil(4)).map(|reg| format!("pinned({reg})"))));
+            }
+            for &value in &recipe.handed {
+                let set = |(x, reg): (u32, String)| format!("{value}_lanes[{x}] = {}", as_variable(graph.ty(value), &reg));
+                say!(e, "{};", commas((0..lanes).zip(regs.by_ref()).map(set)));
+            }
+            if row.is_some() {
+                say!(e, "finish_row({y});");
             }
         });
-    });
+    }
+
+    fn name_probed_planes(&self, e: &mut Emitter<'_>, index: usize) {
+        let stages = &self.recipes.stages;
+        for value in e.graph.cone(self.recipes.list[index].rest.iter().copied()) {
+            let Node::TapAt { field, channel, .. } = e.graph.node(value) else { continue };
+            let plane = stages.probed_plane(field, channel);
+            let corner = self.tiles.corner(stages, plane, Frame::default(), &self.tiles.areas[index]);
+            let at = [plus("patch_row + y", corner[0]), plus("patch_col + x", corner[1])];
+            e.scope.planes.insert((field, channel), (format!("plane{plane}"), at));
+        }
+    }
+
+    /// Names the chunks of row `y`, and the results of the loops that its lanes take together.
+    pub(super) fn take_row(&self, e: &mut Emitter<'_>, index: usize) {
+        let recipe = &self.recipes.list[index];
+        for &view in &recipe.views {
+            say!(e, "[[maybe_unused]] const auto {} = {}[y].get();", e.chunk_name(view), e.fetch_name(view));
+        }
+        recipe.loops.iter().for_each(|row_loop| row_loop.emit(e, self, &self.tiles.areas[index]));
+    }
 }

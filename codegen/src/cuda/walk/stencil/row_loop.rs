@@ -5,12 +5,14 @@
 
 use rustc_hash::FxHashSet;
 
-use super::patch::{load_span, plane_name};
-use super::tiles::{Patch, Tiles};
+use super::Stencil;
+use super::tiles::Area;
+use super::unrolled::Tally;
 use crate::cuda::emit::spelling::register;
-use crate::cuda::emit::{Emitter, WindowArray, plus, say};
+use crate::cuda::emit::{Emitter, HeldRow, plus, say};
+use crate::cuda::plan::alignment;
 use crate::cuda::site::Place;
-use crate::ir::{Bundle, FieldId, Graph, Loop, Node, Value};
+use crate::ir::{Bundle, FieldId, Frame, Graph, Loop, Node, Value};
 
 /// A loop that takes as many turns at every pixel, and that needs no other loop.
 #[derive(Clone, Debug)]
@@ -18,8 +20,10 @@ pub(super) struct RowLoop {
     value: Value,
     whole: Loop,
     rows: Vec<Row>,
-    /// What it computes that is the same in every lane, and the taps that its rows serve.
-    pub shared: Bundle,
+    /// What it computes in each turn.
+    pub body: FxHashSet<Value>,
+    /// What it computes that is the same in every lane, and the taps that its rows serve, converted or not.
+    pub shared: FxHashSet<Value>,
     /// The most turns that it can take, or else a guess.
     pub turns: u32,
 }
@@ -61,7 +65,7 @@ impl RowLoop {
             return None;
         }
         let turning: FxHashSet<Value> = graph.dependents(&cone, |value| value == whole.turn);
-        let (mut rows, mut shared) = (Vec::<Row>::new(), Vec::new());
+        let (mut rows, mut shared) = (Vec::<Row>::new(), FxHashSet::default());
         for &tap in &cone {
             let Node::TapAt { field, channel, rows: offset, cols, halo } = graph.node(tap) else { continue };
             let (down, across) = (graph.range(offset), graph.range(cols));
@@ -74,17 +78,27 @@ impl RowLoop {
                 Some(row) => row.cols = (row.cols.0.min(col), row.cols.1.max(col)),
                 None => rows.push(Row { field, channel, offset, cols: (col, col) }),
             }
-            shared.push(tap);
+            shared.insert(tap);
         }
-        shared.extend(cone.iter().filter(|value| !varying.contains(value)));
+        let converts = |&value: &Value| matches!(graph.node(value), Node::Convert(_, tap) if shared.contains(&tap));
+        let converted = Bundle::from_iter(cone.iter().copied().filter(converts));
+        shared.extend(cone.iter().filter(|value| !varying.contains(value)).chain(&converted));
+        let body = graph.dependents(&cone, |value| value == whole.turn || is_state(value));
         let turns = u8::try_from(graph.range(whole.turn).max).map_or(whole.expected_turns, |last| u32::from(last) + 1);
-        (!rows.is_empty()).then_some(RowLoop { value, whole, rows, shared, turns })
+        (!rows.is_empty()).then_some(RowLoop { value, whole, rows, body, shared, turns })
     }
 
-    /// Runs it for row `y` of a patch, and names its results in lane `x`. `before` is that of the patch's own stage.
-    pub fn emit(&self, e: &mut Emitter<'_>, tiles: &Tiles, patch: &Patch, before: [u32; 2]) {
+    /// What a turn runs for all its lanes together, and the registers that it needs.
+    pub fn shared_work(&self, lanes: u32) -> (Tally, u32) {
+        let taps = f64::from(self.rows.iter().map(|row| (row.cols.1 - row.cols.0) as u32 + lanes).sum::<u32>());
+        // Each tap is unpacked and converted, and most have a weight.
+        (Tally { all: 3.0 * taps + 4.0, logic: 2.0 * taps, products: 0.0 }, lanes * (2 + self.whole.carried.len() as u32))
+    }
+
+    /// Runs it for row `y` of a patch in an area, and names its results in lane `x`.
+    pub fn emit(&self, e: &mut Emitter<'_>, stencil: &Stencil, area: &Area) {
         let (graph, Loop { enter, stop, turn, carried, exits, .. }) = (e.graph, &self.whole);
-        let (ty, lanes) = (|value: Value| register(graph.ty(value)), patch.lanes);
+        let (ty, lanes) = (|value: Value| register(graph.ty(value)), area.shape().lanes);
         let results = Vec::from_iter((0..exits.len()).map(|index| format!("{}_{index}", self.value)));
         let states = Vec::from_iter(carried.iter().map(|carried| carried.state.to_string()));
         let names = [&results[..], &states].concat();
@@ -103,7 +117,7 @@ impl RowLoop {
             let enter = e.compute(&[*enter]).remove(0);
             e.block(&format!("_Pragma(\"unroll 1\")\nfor ({} {turn} = 0; {enter}; ++{turn})", ty(*turn)), |e| {
                 e.bind(*turn, turn.to_string());
-                self.rows.iter().enumerate().for_each(|(index, row)| row.load(e, index, tiles, patch, before));
+                self.rows.iter().enumerate().for_each(|(index, row)| row.load(e, index, stencil, area));
                 e.each_lane(lanes, |e| {
                     carried.iter().zip(&states).for_each(|(carried, name)| e.bind(carried.state, format!("{name}[x]")));
                     assign(e, &nexts);
@@ -118,15 +132,17 @@ impl RowLoop {
 }
 
 impl Row {
-    fn load(self, e: &mut Emitter<'_>, number: usize, tiles: &Tiles, patch: &Patch, before: [u32; 2]) {
-        let (stage, channel) = (tiles.stage(self.field), self.channel as usize);
-        let (ty, corner) = (stage.planes[channel].ty, [0, 1].map(|axis| stage.corner_of(before, axis)));
-        let last = self.cols.1 + i64::from(patch.lanes) - 1;
-        let (first, load) = load_span([corner[1] + self.cols.0, corner[1] + last], patch.lanes.into(), ty);
+    fn load(self, e: &mut Emitter<'_>, number: usize, stencil: &Stencil, area: &Area) {
+        let (stages, lanes) = (&stencil.recipes.stages, i64::from(area.shape().lanes));
+        let plane = stages.probed_plane(self.field, self.channel);
+        let (ty, corner) = (stages.planes[plane].ty, stencil.tiles.corner(stages, plane, Frame::default(), area));
+        let size = ty.bytes() as i64;
+        let width = i64::from(alignment((lanes * size) as u64));
+        let first = (corner[1] + self.cols.0) * size / width * width / size;
+        let bytes = (((corner[1] + self.cols.1 + lanes - first) * size) as u64).next_multiple_of(width as u64);
         let (offset, name) = (e.compute(&[self.offset]).remove(0), format!("line{number}"));
         let (row, col) = (plus(&format!("patch_row + y + {offset}"), corner[0]), plus("patch_col", first));
-        say!(e, "const auto {name} = {}({}.at({row}, {col}));", load.function(), plane_name(stage, channel));
-        let array = WindowArray { name, origin: [0, first - corner[1]], packed: Some(ty) };
-        e.scope.rows.insert((self.field, self.channel, self.offset), array);
+        say!(e, "const auto {name} = load<{bytes}, {width}>(plane{plane}.at({row}, {col}));");
+        e.scope.rows.insert((self.field, self.channel, self.offset), HeldRow { name, first: first - corner[1], ty });
     }
 }

@@ -1,0 +1,182 @@
+//! Chooses a stencil's schedule: which fields a tile holds, its size, its threads, and each stage's patch.
+//!
+//! Each choice is priced by a model of one multiprocessor, whose constants are the chip's [`TileCosts`].
+
+use super::menu::{Menu, Offer};
+use super::recipe::Recipe;
+use super::stages::Stages;
+use super::tiles::{Area, Patch, Recipes, Tiles};
+use super::unrolled::Shape;
+use crate::cuda::plan::tuning::*;
+use crate::cuda::plan::{Extent, Layout, Survey};
+use crate::ir::{Frame, Grouping, Pass};
+
+/// The rows of halo up to which readers compute the first half of a separable filter themselves.
+const INLINED_HALOS: [Option<u32>; 3] = [Some(u32::MAX), Some(2), None];
+
+#[derive(Clone, Debug)]
+pub(super) struct Choice {
+    pub tiles: Tiles,
+    pub threads: u32,
+    /// The blocks on a multiprocessor for which each thread has enough registers.
+    pub blocks: u32,
+    /// In cycles.
+    time: f64,
+    pub features: String,
+}
+
+pub(super) fn noise(key: String) -> f64 {
+    use std::hash::{Hash, Hasher};
+    let Some(seed) = std::env::var("GF_SEED").ok().filter(|seed| seed != "0") else { return 1.0 };
+    let mut hasher = std::collections::hash_map::DefaultHasher::new();
+    (seed, key).hash(&mut hasher);
+    (0.25 * ((hasher.finish() % 2001) as f64 / 1000.0 - 1.0)).exp()
+}
+
+pub(super) fn search(pass: &Pass, survey: &Survey, layout: Layout, extent: Extent) -> (Recipes, Choice) {
+    let mut all: Vec<Stages> = INLINED_HALOS.into_iter().map(|halo| Stages::new(pass, halo)).collect();
+    all.dedup_by_key(|stages| stages.planes.len());
+    let choices = all.into_iter().map(|stages| {
+        let mut list = Vec::from_iter(stages.list.iter().map(|stage| Recipe::of_stage(&pass.graph, &stages, stage)));
+        list.push(Recipe::of_sinks(pass, survey, &stages));
+        let recipes = Recipes { stages, list };
+        let choice = Search::new(pass, survey, layout, extent, &recipes).best();
+        (recipes, choice)
+    });
+    choices.min_by(|a, b| a.1.time.total_cmp(&b.1.time)).expect("there is a way")
+}
+
+struct Search<'a> {
+    survey: &'a Survey,
+    layout: Layout,
+    recipes: &'a Recipes,
+    extent: Extent,
+    /// A sink reduces rows or tiles.
+    is_grouped: bool,
+    /// For each recipe.
+    offers: Vec<Vec<Offer>>,
+    /// What the sinks hold all through the kernel.
+    state_registers: u32,
+    costs: &'static TileCosts,
+}
+
+impl<'a> Search<'a> {
+    fn new(pass: &Pass, survey: &'a Survey, layout: Layout, extent: Extent, recipes: &'a Recipes) -> Search<'a> {
+        let Recipes { stages, list } = recipes;
+        let is_grouped = pass.sinks.iter().any(|sink| sink.grouping() != Grouping::Whole);
+        let is_plain = !is_grouped
+            && stages.list.iter().all(|stage| stage.reach.frame == Frame::default() && stage.shape == pass.shape)
+            && list.iter().all(|recipe| recipe.formula.grain() == [1, 1]);
+        let extent = if is_plain || matches!(extent, Extent::Small(_)) { extent } else { Extent::Large };
+        // Chunks of global memory start aligned, and other stages at their halo.
+        let before = |index: usize| match stages.list.get(index) {
+            Some(stage) if list[index].views.is_empty() => i64::from(stage.reach.halo[1]),
+            Some(_) => 256,
+            None => 0,
+        };
+        let offers = |(index, recipe): (usize, &Recipe)| {
+            let filled = stages.list.get(index).map_or(&[][..], |stage| &stage.planes);
+            let lanes = match extent {
+                Extent::FewCols(cols) => [cols; 2],
+                _ => [16; 2],
+            };
+            let lanes = [lanes[0].min(if filled.is_empty() { survey.column_lanes } else { 16 }), lanes[1]];
+            let corners = |plane: usize| 256 + before(stages.planes[plane].stage) - before(index);
+            Menu { graph: &pass.graph, survey, layout, stages, recipe, filled, lanes, corners: &corners }.offers()
+        };
+        let state_registers = super::super::state_words(pass, 1, false).min(MAX_PATCH_REGISTERS / 2);
+        let offers = list.iter().enumerate().map(offers).collect();
+        Search { survey, layout, recipes, extent, is_grouped, offers, state_registers, costs: &survey.chip.tuning().tiles }
+    }
+
+    fn best(&self) -> Choice {
+        let most_pixels = if self.recipes.list.iter().any(|recipe| recipe.diverges) { LOOPING_TILE_PIXELS } else { u32::MAX };
+        let sizes: Vec<[u32; 2]> = match self.extent {
+            Extent::FewRows(rows) => THIN_TILE_PIXELS.map(|pixels| [rows, pixels / rows]).into(),
+            Extent::FewCols(cols) => THIN_TILE_PIXELS.map(|pixels| [pixels / cols, cols]).into(),
+            _ => TILE_ROWS.into_iter().flat_map(|rows| TILE_COLS.map(|cols| [rows, cols])).collect(),
+        };
+        let threads = self.layout.threads.map_or(TILE_THREADS.to_vec(), |threads| vec![threads.min(2 * SMALL_THREADS)]);
+        let quickest = |sizes: &[[u32; 2]], room: u32| {
+            let blocks = threads.iter().flat_map(|&threads| TILE_REGISTERS.map(|registers| (threads, registers)));
+            let choices = blocks.flat_map(|block| sizes.iter().filter_map(move |&size| self.choice(size, block)));
+            choices.filter(|choice| choice.tiles.bytes <= room).min_by(|a, b| a.time.total_cmp(&b.time))
+        };
+        let sizes = Vec::from_iter(sizes.into_iter().filter(|[rows, cols]| rows * cols <= most_pixels));
+        // The sinks may want the other half of the shared memory. The planner has left room for the smallest tile.
+        quickest(&sizes, self.survey.chip.shared_bytes / 2)
+            .or_else(|| quickest(&[[TILE_ROWS[0], TILE_COLS[0]]], u32::MAX))
+            .expect("every recipe has a patch that fits the smallest tile")
+    }
+
+    fn choice(&self, size: [u32; 2], (threads, registers): (u32, u32)) -> Option<Choice> {
+        let (chip, costs) = (self.survey.chip, self.costs);
+        let blocks = (REGISTERS / (threads * registers)).min(MAX_TILE_BLOCKS);
+        if blocks == 0 {
+            return None;
+        }
+        let registers = (REGISTERS / (threads * blocks) / 8 * 8).min(255);
+        let choose = |index: usize, cover: &dyn Fn(Shape) -> Option<[u32; 2]>| {
+            let (is_root, mut best) = (index + 1 == self.offers.len(), None::<(f64, Patch)>);
+            for &offer in &self.offers[index] {
+                let Some(needed) = cover(offer.shape) else { continue };
+                let patches = [0, 1].map(|axis| needed[axis].div_ceil(offer.shape.size()[axis]));
+                // A grouped reduction needs each row of the tile in one team, and keeps a state for each band.
+                if is_root && self.is_grouped && (patches[1] > 32 || offer.shape.rows > MAX_GROUPED_ROWS) {
+                    continue;
+                }
+                let goes_down = !is_root && offer.shape.rows % 2 == 1 && patches[0] >= 8 && offer.cycles[1] < offer.cycles[0];
+                let patch = Patch { offer, goes_down };
+                let (busy, path) = self.stage_time(index, patch, patches, (threads, registers));
+                let time = (busy + path / f64::from(blocks)) * noise(format!("{index}{:?}", offer.shape)).sqrt();
+                if best.is_none_or(|(known, _)| time < known) {
+                    best = Some((time, patch));
+                }
+            }
+            best.map(|(_, patch)| patch)
+        };
+        let tiles = Tiles::new(self.recipes, size, self.extent.fits_within(size), &choose)?;
+
+        let (mut busy, mut path) = (0.0, costs.tile_path);
+        for (index, area) in tiles.areas.iter().enumerate() {
+            let (own_busy, own_path) = self.stage_time(index, area.patch, area.patches(), (threads, registers));
+            (busy, path) = (busy + own_busy, path + own_path);
+        }
+        let blocks = blocks.min(chip.shared_bytes / (tiles.bytes + RESERVED_SHARED_BYTES)).max(1);
+        let share = if let Extent::Small(share) = self.extent { share } else { LARGE_SHARE };
+        let count = f64::from(share) / f64::from(size[0] * size[1]);
+        let memory = self.moved_bytes(&tiles) * costs.byte;
+        // Some multiprocessor has a tile more than the others, and the blocks that it holds at once hide each other's waits.
+        let most = (count + costs.uneven).max(1.0);
+        let waits = path * (most / f64::from(blocks)).max(1.0);
+        let time = (busy.hypot(memory) * most).hypot(waits) + costs.start * path;
+        let code: f64 = tiles.areas.iter().map(|area| area.patch.offer.code).sum();
+        let shapes = Vec::from_iter(tiles.areas.iter().map(|area| (area.shape().rows, area.shape().lanes, area.shape().pairing.map_or(9, |p| p.axis * 2 + usize::from(p.keeps_dots)), u8::from(area.patch.goes_down), area.patch.offer.registers, area.patches()[0] * area.patches()[1], area.patch.offer.tally.all as u32, area.patch.offer.tally.logic as u32, area.patch.offer.tally.products as u32, area.patch.offer.cycles[usize::from(area.patch.goes_down)] as u32, area.patch.offer.code as u32)));
+        let loads = Vec::from_iter(self.recipes.list.iter().map(|recipe| recipe.views.len()));
+        let features = format!("dict(size={size:?},threads={threads},blocks={blocks},regs={registers},busy={busy:.0},path={path:.0},moved={:.0},code={code:.0},time={time:.0},state={},loads={loads:?},stages={shapes:?})", self.moved_bytes(&tiles), self.state_registers);
+        let time = time * noise(format!("{size:?}")) * noise(format!("{threads} {blocks}")) * noise(format!("{}", tiles.areas.len()));
+        Some(Choice { tiles, threads, blocks, time, features })
+    }
+
+    /// The cycles for which a stage keeps the multiprocessor busy, and those that its slowest warp takes by itself.
+    fn stage_time(&self, index: usize, Patch { offer, goes_down }: Patch, patches: [u32; 2], (threads, registers): (u32, u32)) -> (f64, f64) {
+        let (costs, count, recipe) = (self.costs, patches[0] * patches[1], &self.recipes.list[index]);
+        let spilled = f64::from((offer.registers + self.state_registers).saturating_sub(registers));
+        let slots = offer.slots(offer.cycles[usize::from(goes_down)]) * (1.0 + costs.spill * spilled) * (1.0 + offer.code * costs.code);
+        let wait = if recipe.views.is_empty() && recipe.gathers == 0 { 0.0 } else { costs.load_path };
+        let path = f64::from(count.div_ceil(threads)) * (slots * costs.slot_path + wait) + costs.stage_path;
+        (f64::from(count.div_ceil(32)) * slots / 4.0, path)
+    }
+
+    /// The bytes of global memory that a tile moves, with a share of each row's partial lines.
+    fn moved_bytes(&self, tiles: &Tiles) -> f64 {
+        let rectangle = |area: &Area, pixel: usize| {
+            f64::from(area.computed[0]) * (f64::from(area.computed[1]) * pixel as f64 + self.costs.row_bytes)
+        };
+        let loaded = tiles.areas.iter().zip(&self.recipes.list);
+        let loaded = loaded.flat_map(|(area, recipe)| recipe.views.iter().map(move |view| (area, view.pixel_bytes())));
+        let stored = self.survey.operands.iter().filter(|operand| operand.stored);
+        let stored = stored.map(|operand| (tiles.root(), operand.view.pixel_bytes()));
+        loaded.chain(stored).map(|(area, pixel)| rectangle(area, pixel)).sum()
+    }
+}
