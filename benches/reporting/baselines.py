@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from .markdown import SIZE_NAMES, number, verdict
 from .timings import FULL_HD, LARGE, UHD, UHD_8K, Results, Times, Timings, micros
@@ -18,6 +18,34 @@ FIRST_CALLS = [
     ("arithmetic1000", UHD, None),
     ("local_laplacian", UHD, None),
     ("mandelbrot", FULL_HD, None),
+]
+STENCIL_WORKLOADS = ["edges", "blur5", "ssim", "sharpness"]
+# Together these are the pipelines of `src/sweep/spatial.rs`.
+SWEEP_SAMPLERS = [
+    "mirror_rgb",
+    "quarter_turn_f32",
+    "pad_narrow_u16",
+    "halve_nearest_rgba",
+    "halve_area_rgb",
+    "shrink_linear_rgb",
+    "enlarge_linear_f32",
+    "enlarge_cubic_u8",
+    "rotate_linear_rgb",
+    "undistort_f32",
+]
+SWEEP_STENCILS = [
+    "pyr_down_rgb",
+    "pyr_up_f32",
+    "gaussian_f32",
+    "gaussian_rgb",
+    "box_blur_u16",
+    "unsharp_roi_u8",
+    "gradient_f32",
+    "emboss_i16",
+    "dilate_narrow_u8",
+    "open_and_count_u8",
+    "median_u8",
+    "peaks_f32",
 ]
 
 
@@ -46,6 +74,54 @@ def first(found: Iterable[tuple[float, str, str]]) -> tuple[float, str]:
 
 def slowest(times: Times) -> tuple[float, str]:
     return max(((time, f"(`{case}`)") for case, time in times.items()), default=(math.nan, ""))
+
+
+def worst_of(values: dict[str, float], pick: Callable[[Iterable[float]], float]) -> tuple[float, str]:
+    """It is not known unless every case was measured."""
+    if any(map(math.isnan, values.values())):
+        return math.nan, ""
+    worst = pick(values.values())
+    return worst, next(f"(`{case}`)" for case, value in values.items() if value == worst)
+
+
+def squares(*sides: int) -> list[str]:
+    return [f"{side}x{side}" for side in sides]
+
+
+def long_window_rows(cliffs: Timings) -> Iterator[list[str]]:
+    for name, what, cases, limit in [
+        ("area_rgb", "`Area` of RGB from 4K to a small size", squares(224, 32, 8), 40),
+        ("box_u8", "`box_blur` on `u8`, 5x5 to 101x101", squares(5, 15, 31, 51, 101), 30),
+        ("erode_u8", "`erode` on `u8`, 5x5 to 101x101", squares(5, 15, 31, 51, 101), 30),
+    ]:
+        time, where = worst_of({case: cliffs.at(name, UHD)[case] for case in cases}, max)
+        yield at_most(f"{what}, at worst, µs", time, limit, where)
+    for taps, limit in [(31, 35), (101, 110)]:
+        gray, rgb = (cliffs.at(f"long_gaussian_{pixel}", UHD)[f"{taps}x{taps}"] for pixel in ("u8", "rgb"))
+        yield at_most(f"A Gaussian of {taps} taps on `u8`, µs", gray, limit)
+        yield at_most(f"A Gaussian of {taps} taps on RGB, over that on `u8`", rgb / gray, 3.3)
+    peak, times = cliffs.at("filter_peak", UHD), cliffs.at("filter_u8", UHD)
+    share, where = worst_of({case: peak[case] / times[case] for case in squares(9, 11, 21, 23, 51, 101)}, min)
+    yield at_least("Share of the peak rate of multiply-adds in `filter`, 9x9 to 101x101, at worst", share, 0.5, where)
+
+
+def spatial_rows(results: Results) -> Iterator[list[str]]:
+    excess = {
+        name: timings.at(name, FULL_HD)["gridfuse"] / (0.4 * timings.at(name, UHD)["gridfuse"] + 3)
+        for timings, names in [(results.gpu, STENCIL_WORKLOADS), (results.sweep, SWEEP_STENCILS)]
+        for name in names
+    }
+    ratio, where = worst_of(excess, max)
+    yield at_most("A stencil's time at 1080p, over 0.4 of its 4K time plus 3 µs, at worst", ratio, 1, where)
+
+    sweep = {name: results.sweep.at(name, UHD) for name in SWEEP_SAMPLERS + SWEEP_STENCILS}
+    shares = {name: times.get("floor", times["far_floor"]) / times["gridfuse"] for name, times in sweep.items()}
+    (worst, where), what = worst_of(shares, min), "Share of the floor in the sweep's sampling and stencils, 4K"
+    yield at_least(f"{what}: median", worst if math.isnan(worst) else statistics.median_low(shares.values()), 0.8)
+    yield at_least(f"{what}: worst", worst, 0.45, where)
+
+    uneven, double = (results.gpu.at(name, UHD)["gridfuse"] for name in ("enlarge_cubic_1.5", "enlarge_cubic"))
+    yield at_most("Time of `enlarge_cubic_1.5` over `enlarge_cubic`", uneven / double, 1.3)
 
 
 def planner_rows(results: Results) -> Iterator[list[str]]:
@@ -79,6 +155,8 @@ def rows(results: Results) -> Iterator[list[str]]:
             yield at_least(f"Pixel rate of `{name}` over `motion`, {SIZE_NAMES[size]}", rate, target)
 
     yield from planner_rows(results)
+    yield from long_window_rows(results.cliffs)
+    yield from spatial_rows(results)
 
     for size in (UHD, UHD_8K):
         shares = [row for row in ratios(results.sweep, "floor") if row[2] == size]

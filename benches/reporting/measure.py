@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import PEERS, ROOT
+from .baselines import STENCIL_WORKLOADS
 
 PARTS = ["gpu", "host", "sweep", "chain", "scaling", "staged", "cliffs", "cpu", "staged_cpu"]
 REBUILDS = 3
@@ -19,7 +20,8 @@ REBUILDS = 3
 def commands(part: str, binary: str) -> list[list[str]]:
     match part:
         case "gpu":
-            return [[binary], [str(PEERS / "run")]]
+            small = [binary, f"--only={','.join(STENCIL_WORKLOADS)}", "--sizes=1080p", "--peers=gridfuse,floor"]
+            return [[binary], [binary, "--sizes=4k", "--peers=lone"], small, [str(PEERS / "run")]]
         case "cpu":
             opencv = [sys.executable, "-B", str(PEERS / "opencv.py")]
             return [[binary, "--sizes=4k", "--peers=gridfuse"], opencv, [binary, "--scaling"]]

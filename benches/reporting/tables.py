@@ -26,7 +26,7 @@ def workloads(gpu: Timings) -> str:
         [
             f"`{score.workload}`",
             SIZE_NAMES.get(score.size, score.size),
-            *(micros(score.times[form]) for form in ("gridfuse", "unfused", "floor")),
+            *(micros(score.times[form]) for form in ("gridfuse", "lone", "unfused", "floor")),
             number(score.times["floor"] / score.times["gridfuse"], ".0%"),
             f"{micros(score.peer.micros)} {score.peer.title()}".strip(),
             number(score.speed_up()),
@@ -34,10 +34,10 @@ def workloads(gpu: Timings) -> str:
         ]
         for score in scores
     ]
-    heads = ["Workload", "Size", "Fused:", "Unfused:", "Floor:", "Of floor:", "Fastest peer", "Speed-up:", "Target:"]
+    heads = ["Workload", "Size", "Fused:", "Lone:", "Unfused:", "Floor:", "Of floor:", "Fastest peer", "Speed-up:"]
     met, missed, unmeasured = tally(scores)
     others = f" Another {unmeasured} {'is' if unmeasured == 1 else 'are'} not measured." if unmeasured else ""
-    return f"{met} of {met + missed} targets are met.{others}\n\n{table([*heads, 'Met'], rows)}"
+    return f"{met} of {met + missed} targets are met.{others}\n\n{table([*heads, 'Target:', 'Met'], rows)}"
 
 
 def staged(on_gpu: Timings, on_cpu: Timings) -> str:

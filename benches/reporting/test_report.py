@@ -12,6 +12,7 @@ from . import ROOT, pages
 FILES = {
     "gpu": """# setup: Some card, driver 1
         sum_f32 3840x2160 gridfuse 10
+        sum_f32 3840x2160 lone 11.5
         sum_f32 3840x2160 unfused 9
         sum_f32 3840x2160 floor 8
         sum_f32 3840x2160 limit 1
@@ -65,13 +66,13 @@ class Drawing(unittest.TestCase):
         pages.draw(self.root, self.root)
         for row in [
             "4 of 6 targets are met. Another ",
-            "| `sum_f32` | 4K | 10.0 | 9.0 | 8.0 | 80% | 11.0 JAX | 1.10 | 0.95 | yes |",
+            "| `sum_f32` | 4K | 10.0 | 11.5 | 9.0 | 8.0 | 80% | 11.0 JAX | 1.10 | 0.95 | yes |",
             "| 40.0 CUB | 2.00 | 2.3 | **no** |",
             "| 10.0 plain CUDA | 0.91 | 0.8334 | yes |",
             "| 4.5 | not measured |",
-            "| `edges` | 4K | 20.0 |  |  |  | 100 JAX | 5.00 | 4 | yes |",
-            "| `edges` | 4K | 20.0 |  |  |  | 17.8 Halide (recorded) | 0.89 | 1.2 | **no** |",
-            "| `top_k` | 4K |  |  |  |  | 61.9 CUB (recorded) |  | 1.8 | not measured |",
+            "| `edges` | 4K | 20.0 |  |  |  |  | 100 JAX | 5.00 | 4 | yes |",
+            "| `edges` | 4K | 20.0 |  |  |  |  | 17.8 Halide (recorded) | 0.89 | 1.2 | **no** |",
+            "| `top_k` | 4K |  |  |  |  |  | 61.9 CUB (recorded) |  | 1.8 | not measured |",
             "| 0.90 (`sum_f32`) | at least 0.98 | **no** |",
             "`motion_user` over `motion`, 4K | 0.95 | at least 0.9 | yes |",
             "4K: worst | 0.60 (`a`) | at least 0.5 | yes |",

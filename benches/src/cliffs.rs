@@ -4,7 +4,7 @@ use anyhow::Result;
 use gridfuse::prelude::*;
 
 use crate::data::{self, BYTES, FLOATS, Fill, RGB, Rotation};
-use crate::{Options, UHD, attempt, check, open_device, print_time, timing};
+use crate::{Options, UHD, attempt, check, long_windows, open_device, print_time, timing};
 
 /// Each has images of its own, so that it finds none in a cache.
 const CALLS: usize = 16;
@@ -15,13 +15,17 @@ struct Cliff {
     print: fn(&Device, &str, Size) -> Result<()>,
 }
 
-static CLIFFS: [Cliff; 9] = [
+static CLIFFS: [Cliff; 13] = [
     Cliff { name: "hist65536", print: histograms },
     Cliff { name: "gaussian_u8", print: |dev, name, size| gaussian(dev, name, size, BYTES) },
     Cliff { name: "gaussian_f32", print: |dev, name, size| gaussian(dev, name, size, FLOATS) },
     Cliff { name: "integral_u8", print: integrals },
-    Cliff { name: "filter_u8", print: filters },
-    Cliff { name: "area_rgb", print: areas },
+    Cliff { name: "long_gaussian_u8", print: |dev, name, size| long_windows::gaussians(dev, name, size, BYTES) },
+    Cliff { name: "long_gaussian_rgb", print: |dev, name, size| long_windows::gaussians(dev, name, size, RGB) },
+    Cliff { name: "box_u8", print: long_windows::boxes },
+    Cliff { name: "erode_u8", print: long_windows::erosions },
+    Cliff { name: "filter_u8", print: long_windows::filters },
+    Cliff { name: "area_rgb", print: long_windows::areas },
     Cliff { name: "find_few", print: find_few },
     Cliff { name: "moving_area", print: moving_area },
     Cliff { name: "moving_blur", print: moving_blur },
@@ -61,7 +65,7 @@ fn histograms(dev: &Device, name: &str, size: Size) -> Result<()> {
 }
 
 /// Times an operation from an image of one size to one of another. The CPU device checks its result.
-fn checked_micros<T: Pixel, U: Pixel>(
+pub fn checked_micros<T: Pixel, U: Pixel>(
     dev: &Device,
     (fill, from, to): (Fill<T>, Size, Size),
     run: impl Fn(&Device, &Mat<T>, &mut Mat<U>) -> gridfuse::Result<()>,
@@ -100,27 +104,6 @@ fn gaussian<T: Pixel>(dev: &Device, name: &str, size: Size, fill: Fill<T>) -> Re
 
 fn integrals(dev: &Device, name: &str, size: Size) -> Result<()> {
     by_shape::<u8, u32>((dev, name, size), BYTES, |dev, src, dst| dev.run(integral(src, dst)))
-}
-
-fn filters(dev: &Device, name: &str, size: Size) -> Result<()> {
-    for side in [9, 11, 21, 23, 51, 101] {
-        let weights = Vec::from_iter((0..side * side).map(|at| (at % 3) as f64 / (side * side) as f64));
-        let micros = checked_micros(dev, (BYTES, size, size), |dev, src, dst| {
-            dev.run(store(filter(src, (side, side), &weights, Border::Reflect101), dst))
-        })?;
-        print_time(name, size, &format!("{side}x{side}"), micros);
-    }
-    Ok(())
-}
-
-fn areas(dev: &Device, name: &str, size: Size) -> Result<()> {
-    for side in [224, 32, 8] {
-        let to = Size { rows: side, cols: side };
-        let micros =
-            checked_micros(dev, (RGB, size, to), |dev, src, dst| dev.run(store(resize(src, to, Inter::Area), dst)))?;
-        print_time(name, size, &format!("{side}x{side}"), micros);
-    }
-    Ok(())
 }
 
 /// By the wall clock, since the host reads the result.

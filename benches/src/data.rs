@@ -55,6 +55,15 @@ pub struct Fill<T> {
 
 pub const BYTES: Fill<u8> = Fill { host: |bits| bits as u8, device: |dev, bits| dev.eval((bits & 255).cast::<u8>()) };
 
+/// The greatest of four random bytes. The least of a long window still varies, where that of `BYTES` is nearly always 0.
+pub const SELDOM_DARK: Fill<u8> = Fill {
+    host: |bits| bits.to_le_bytes().into_iter().fold(0, u8::max),
+    device: |dev, bits| {
+        let [a, b, c, d] = [0, 8, 16, 24].map(|shift: u32| (bits >> shift) & 255);
+        dev.eval(maximum(maximum(a, b), maximum(c, d)).cast::<u8>())
+    },
+};
+
 /// Half of the pixels are 255 and the others 0.
 pub const MASK: Fill<u8> =
     Fill { host: |bits| (bits & 1) as u8 * 255, device: |dev, bits| dev.eval((bits & 1).cast::<u8>() * 255) };

@@ -119,7 +119,7 @@ impl Drop for Buffers {
 }
 
 /// An attribute of the current context's GPU.
-fn attribute(which: Attribute) -> Result<usize> {
+pub fn attribute(which: Attribute) -> Result<usize> {
     let mut gpu = 0;
     // SAFETY: the first call writes a valid device to `gpu`, or fails.
     let value = unsafe {

@@ -11,6 +11,9 @@ mod data;
 mod dump;
 mod floor;
 mod host;
+mod lone;
+mod long_windows;
+mod peak;
 mod queue;
 mod scaling;
 mod staged;
@@ -54,7 +57,7 @@ struct Options {
     /// Time named pipelines and 200 seeded random chains, fused and with each stage stored [default size: 4k]
     #[arg(long)]
     staged: bool,
-    /// Time unusual data and shapes beside usual ones, and count the kernels of moving windows [default size: 4k]
+    /// Time unusual data, shapes and long windows, and count the kernels of moving windows [default size: 4k]
     #[arg(long, conflicts_with = "plans")]
     cliffs: bool,
     /// What to time
@@ -81,6 +84,8 @@ struct Options {
 enum Peer {
     /// The workload as one call
     Gridfuse,
+    /// The same call, with no overlap between one call and the next (GPU only)
+    Lone,
     /// The same stages, each stored, and a call for each sink
     Unfused,
     /// A bare kernel that reads and writes as many bytes (GPU only)
@@ -93,6 +98,7 @@ impl Peer {
     fn name(self) -> &'static str {
         match self {
             Peer::Gridfuse => "gridfuse",
+            Peer::Lone => "lone",
             Peer::Unfused => "unfused",
             Peer::Floor => "floor",
             Peer::Plain => "plain",
@@ -195,6 +201,7 @@ fn print_times(options: &Options) -> Result<bool> {
     for (workload, size) in options.selection()? {
         let applies = |peer: &&Peer| match peer {
             Peer::Gridfuse => true,
+            Peer::Lone => dev.is_gpu(),
             Peer::Unfused => !workload.is_arithmetic(),
             Peer::Floor => !workload.is_arithmetic() && dev.is_gpu(),
             Peer::Plain => workload.plain().is_some() && dev.is_gpu(),
@@ -204,6 +211,7 @@ fn print_times(options: &Options) -> Result<bool> {
             all_passed &= attempt(&format!("{name} {label} {}", peer.name()), || {
                 let micros = match peer {
                     Peer::Gridfuse => trial::time(&dev, workload, size, Form::Fused)?,
+                    Peer::Lone => trial::time_lone(&dev, workload, size)?,
                     Peer::Unfused => trial::time(&dev, workload, size, Form::Unfused)?,
                     Peer::Floor => floor.time(&dev, workload.traffic(size), timing::calls(&dev, size))?,
                     Peer::Plain => workload.plain().context("it has no plain kernel")?(&dev, size)?,

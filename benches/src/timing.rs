@@ -8,6 +8,8 @@ use cudarc::driver::result::{ctx, event, graph, stream};
 use cudarc::driver::sys;
 use gridfuse::{Device, Size};
 
+use crate::lone;
+
 const REPLAYS: usize = 7;
 /// A sweep on the CPU has only as many calls as fit in this time. Calls that slow gain nothing from a cache.
 const LONGEST_CPU_SWEEP_MICROS: f64 = 1e6;
@@ -25,19 +27,37 @@ pub fn calls(dev: &Device, size: Size) -> usize {
     if dev.is_gpu() { on_gpu } else { on_cpu }
 }
 
+/// How a GPU goes from one call of a sweep to the next.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spacing {
+    /// A call may start while the one before it finishes.
+    BackToBack,
+    /// A call starts when the one before it has ended.
+    Lone,
+}
+
 /// The median time of a call, over sweeps of `call(0)` to `call(calls - 1)`.
 pub fn median_micros(dev: &Device, calls: usize, call: &mut dyn FnMut(usize) -> Result<()>) -> Result<f64> {
+    spaced_micros(dev, calls, Spacing::BackToBack, call)
+}
+
+/// [`median_micros`], with a choice of spacing.
+pub fn spaced_micros(
+    dev: &Device,
+    calls: usize,
+    spacing: Spacing,
+    call: &mut dyn FnMut(usize) -> Result<()>,
+) -> Result<f64> {
     let first = micros_of(|| call(0))?;
     dev.synchronize()?;
     let calls = if dev.is_gpu() { calls } else { calls.min((LONGEST_CPU_SWEEP_MICROS / first).ceil() as usize) };
-    let mut sweep = || (0..calls).try_for_each(&mut *call);
     let seconds = if dev.is_gpu() {
-        let graph = Graph::capture(bind(dev)?, &mut sweep)?;
+        let graph = Graph::capture(bind(dev)?, calls, spacing, call)?;
         (0..REPLAYS).map(|_| graph.replay()).collect::<Result<Vec<_>>>()?
     } else {
         let timed = |_| {
             let start = Instant::now();
-            sweep().map(|()| start.elapsed().as_secs_f64())
+            (0..calls).try_for_each(&mut *call).map(|()| start.elapsed().as_secs_f64())
         };
         (0..REPLAYS).map(timed).collect::<Result<Vec<_>>>()?
     };
@@ -80,7 +100,7 @@ pub fn bind(dev: &Device) -> Result<sys::CUstream> {
     Ok(stream)
 }
 
-/// Lives within [`median_micros`], whose caller holds the stream and every buffer that the graph names.
+/// Lives within [`spaced_micros`], whose caller holds the stream and every buffer that the graph names.
 struct Graph {
     stream: sys::CUstream,
     exec: sys::CUgraphExec,
@@ -89,18 +109,32 @@ struct Graph {
 }
 
 impl Graph {
-    fn capture(stream: sys::CUstream, sweep: &mut dyn FnMut() -> Result<()>) -> Result<Graph> {
+    fn capture(
+        stream: sys::CUstream,
+        calls: usize,
+        spacing: Spacing,
+        call: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<Graph> {
         let (start, stop) = (Event::new()?, Event::new()?);
         // SAFETY: the stream is alive.
         unsafe { stream::begin_capture(stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED) }?;
-        let swept = sweep();
+        let mut ends = Vec::new();
+        let swept = (0..calls).try_for_each(|turn| {
+            call(turn)?;
+            if spacing == Spacing::Lone {
+                // SAFETY: the stream is alive.
+                ends.extend(unsafe { lone::last_nodes(stream) }?);
+            }
+            anyhow::Ok(())
+        });
         // SAFETY: as above. The capture ends after a failed sweep too, or the stream would stay unusable.
         let captured = unsafe { stream::end_capture(stream) };
         swept.context("capturing the calls")?;
         let captured = captured.context("ending the capture")?;
         // SAFETY: the graph was just made, and an executable graph does not need the one that it came from.
         let exec = unsafe {
-            let exec = graph::instantiate(captured, sys::CUgraphInstantiate_flags(0));
+            let spaced = if spacing == Spacing::Lone { lone::wait_in_full(captured, &ends) } else { Ok(()) };
+            let exec = spaced.and_then(|()| Ok(graph::instantiate(captured, sys::CUgraphInstantiate_flags(0))?));
             graph::destroy(captured)?;
             exec?
         };

@@ -6,7 +6,7 @@ use gridfuse::{Device, Mat, Pixel, Plan, Size};
 use crate::data::{self, Fill, Input, Rotation};
 use crate::queue::Queue;
 use crate::stated::Stated;
-use crate::timing;
+use crate::timing::{self, Spacing};
 use crate::workloads::Workload;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,9 +23,12 @@ pub fn time(dev: &Device, workload: &Workload, size: Size, form: Form) -> Result
 
 /// [`time`], for a workload that is made at run time.
 pub fn time_with(dev: &Device, size: Size, form: Form, run: &dyn Fn(&mut Trial) -> Result<()>) -> Result<f64> {
-    let mut trial = Trial::new(dev.clone(), size, form, Goal::Time);
-    run(&mut trial)?;
-    trial.micros.context("the workload measured nothing")
+    Trial::new(dev.clone(), size, form, Goal::Time(Spacing::BackToBack)).micros_of(run)
+}
+
+/// [`time`], for fused calls that do not overlap each other.
+pub fn time_lone(dev: &Device, workload: &Workload, size: Size) -> Result<f64> {
+    Trial::new(dev.clone(), size, Form::Fused, Goal::Time(Spacing::Lone)).micros_of(&workload.run)
 }
 
 /// What a GPU would do for each call that the workload makes.
@@ -43,8 +46,9 @@ pub fn check(dev: &Device, workload: &Workload, size: Size, form: Form) -> Resul
 
 #[derive(Clone, Copy, PartialEq)]
 enum Goal {
+    #[cfg_attr(not(test), expect(dead_code))]
     Check,
-    Time,
+    Time(Spacing),
     Explain,
 }
 
@@ -64,9 +68,16 @@ impl Trial {
         Trial { dev, size, form, goal, next_seed: 1, micros: None, plans: Vec::new() }
     }
 
+    fn micros_of(mut self, run: &dyn Fn(&mut Trial) -> Result<()>) -> Result<f64> {
+        run(&mut self)?;
+        self.micros.context("the workload measured nothing")
+    }
+
     fn copies<T>(&self, size: Size) -> usize {
         match self.goal {
-            Goal::Time => data::copies(size.rows * size.cols * size_of::<T>()).min(timing::calls(&self.dev, self.size)),
+            Goal::Time(_) => {
+                data::copies(size.rows * size.cols * size_of::<T>()).min(timing::calls(&self.dev, self.size))
+            }
             Goal::Check | Goal::Explain => 1,
         }
     }
@@ -79,7 +90,7 @@ impl Trial {
         let seed = self.next_seed;
         self.next_seed += self.copies::<T>(size) as u32;
         let image = |seed| match self.goal {
-            Goal::Check | Goal::Time => fill.image(&self.dev, size, seed),
+            Goal::Check | Goal::Time(_) => fill.image(&self.dev, size, seed),
             Goal::Explain => self.dev.zeros(size),
         };
         Ok(Input { images: Rotation((seed..self.next_seed).map(image).collect::<Result<_, _>>()?), seed, fill })
@@ -120,13 +131,12 @@ impl Trial {
             return Ok(());
         }
         check(queue, &outputs)?;
-        if self.goal == Goal::Check {
-            return Ok(());
-        }
+        let Goal::Time(spacing) = self.goal else { return Ok(()) };
 
         let mut queue = Queue::on(&self.dev);
         let calls = timing::calls(&self.dev, self.size);
-        self.micros = Some(timing::median_micros(&self.dev, calls, &mut |turn| call(&mut queue, &mut outputs, turn))?);
+        let mut call = |turn| call(&mut queue, &mut outputs, turn);
+        self.micros = Some(timing::spaced_micros(&self.dev, calls, spacing, &mut call)?);
         Ok(())
     }
 }

@@ -9,8 +9,8 @@ use gridfuse::{Bins, Device, explain, histogram};
 use gridfuse_tests::{have_nvrtc, skip};
 
 use super::WORKLOADS;
-use crate::UHD;
 use crate::trial::{self, Form};
+use crate::{UHD, peak};
 
 /// These do not stream aligned rows: views at odd offsets, a scan whose stores are the wide ones, and gathers.
 const NARROW_LOADS: [&str; 10] = [
@@ -102,6 +102,18 @@ fn workloads_load_16_bytes_at_once_after_the_wait_and_stay_in_registers() -> Res
         }
     }
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
+    Ok(())
+}
+
+#[test]
+fn the_kernel_for_the_peak_rate_has_the_multiply_adds_that_are_counted() -> Result<()> {
+    if !have_nvrtc() || !have_nvdisasm() {
+        return Ok(());
+    }
+    let operations = operations(&peak::source())?;
+    let places = Vec::from_iter((0..operations.len()).filter(|&at| operations[at] == "FFMA"));
+    assert_eq!(places.len(), peak::MULTIPLY_ADDS_A_TURN);
+    assert!(places[places.len() - 1] - places[0] < places.len() + 5, "other instructions lie between them");
     Ok(())
 }
 
