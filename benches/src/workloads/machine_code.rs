@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use gridfuse::{Bins, Device, explain, histogram};
+use gridfuse::{Bins, Device, Norm, explain, histogram, knn_match};
 use gridfuse_tests::{have_nvrtc, skip};
 
 use super::WORKLOADS;
@@ -28,8 +28,12 @@ const NARROW_LOADS: [&str; 10] = [
 
 /// The operation of each instruction, such as `LDG.E.128`.
 fn operations(source: &str) -> Result<Vec<String>> {
+    operations_for(90, source)
+}
+
+fn operations_for(architecture: u32, source: &str) -> Result<Vec<String>> {
     let mut cubin = tempfile::NamedTempFile::new()?;
-    cubin.write_all(&gridfuse::__private::compile_cubin(source, 90)?)?;
+    cubin.write_all(&gridfuse::__private::compile_cubin(source, architecture)?)?;
     let output = Command::new("nvdisasm").arg("--print-code").arg(cubin.path()).output()?;
     ensure!(output.status.success(), "nvdisasm: {}", String::from_utf8_lossy(&output.stderr));
     let operation = |line: &str| {
@@ -114,6 +118,28 @@ fn the_kernel_for_the_peak_rate_has_the_multiply_adds_that_are_counted() -> Resu
     let places = Vec::from_iter((0..operations.len()).filter(|&at| operations[at] == "FFMA"));
     assert_eq!(places.len(), peak::MULTIPLY_ADDS_A_TURN);
     assert!(places[places.len() - 1] - places[0] < places.len() + 5, "other instructions lie between them");
+    Ok(())
+}
+
+#[test]
+fn from_sm_100_on_only_bit_planes_keep_the_hamming_screen_out_of_a_subroutine() -> Result<()> {
+    if !have_nvrtc() || !have_nvdisasm() {
+        return Ok(());
+    }
+    if gridfuse::__private::compile_cubin("", 120).is_err() {
+        skip("needs an NVRTC that knows sm_120");
+        return Ok(());
+    }
+    let rows = Device::cpu().zeros::<u8>((4096, 32))?;
+    let plan = explain(&knn_match(&rows, &rows, Norm::Hamming, 2))?;
+    let by_planes = plan.cuda_source().replace("using M = Bits<", "using M = BitPlanes<");
+    for architecture in [100, 120] {
+        let [bits, planes] = [plan.cuda_source(), &by_planes].map(|source| operations_for(architecture, source));
+        let (bits, planes) = (bits?, planes?);
+        let count = |operations: &[String], name| operations.iter().filter(|found| found.starts_with(name)).count();
+        assert!(count(&bits, "BMMA") == 0 && count(&bits, "CALL") > count(&planes, "CALL"), "sm_{architecture}");
+        assert!(count(&planes, "IMMA") > 0 && local_accesses(&planes) == 0, "sm_{architecture}");
+    }
     Ok(())
 }
 

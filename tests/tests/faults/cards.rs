@@ -70,6 +70,32 @@ fn a_device_plans_for_its_own_card_and_the_free_function_for_an_h100() {
 }
 
 #[test]
+fn a_card_that_cannot_multiply_bits_finds_the_same_hamming_matches_with_bytes() {
+    serve(|_| {
+        let (device, mut rng, mut by_bytes) = (Device::best()?, fastrand::Rng::with_seed(0), Vec::new());
+        // One length for each size of slab, and one of several slabs.
+        for len in [32, 61, 128, 200] {
+            let [queries, trains] = [40, 300].map(|rows| Vec::from_iter((0..rows * len).map(|_| rng.u8(..))));
+            let found = |device: &Device| {
+                let (queries, trains) = (device.upload((40, len), &queries)?, device.upload((300, len), &trains)?);
+                let matcher = knn_match(&queries, &trains, Norm::Hamming, 3);
+                let is_by_bytes = device.explain(&matcher)?.cuda_source().contains("using M = BitPlanes<");
+                gridfuse::Result::Ok((device.run(matcher)?, is_by_bytes))
+            };
+            let (matches, is_by_bytes) = found(&device)?;
+            assert!(matches == found(&Device::cpu())?.0, "rows of {len} bytes");
+            by_bytes.push(is_by_bytes);
+        }
+        by_bytes.dedup();
+        Ok(format!("{by_bytes:?}"))
+    });
+    let Some(_turn) = emulator() else { return };
+    for (card, by_bytes) in [("90", "[false]"), ("100", "[true]"), ("120", "[true]")] {
+        assert_eq!(Child::new("").with("GRIDFUSE_EMULATOR_ARCH", card).answer(), by_bytes, "sm_{card}");
+    }
+}
+
+#[test]
 fn a_status_from_a_newer_driver_is_an_error_with_its_number() {
     serve(|_| {
         let device = Device::best()?;

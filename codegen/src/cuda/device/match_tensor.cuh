@@ -2,7 +2,15 @@
 // `q.t` plus a `bias` that depends on `t`, is below a `floor` that depends on `q` and on its bound. Both err on the side
 // of letting a pair through. Each pair leaves a flag, and now and then each thread measures its query's pairs exactly.
 
-struct IntegerScreen {
+// A screen that multiplies words as they are.
+struct WholeWords {
+    static constexpr u32 PLANES = 1;
+    static HELPER u32 of_query(u32 word) { return word; }
+    static HELPER u32 query_mask(u32) { return ~0u; }
+    static HELPER u32 train_mask(u32) { return ~0u; }
+};
+
+struct IntegerScreen : WholeWords {
     HELPER IntegerScreen(u64) {}
     HELPER i32 bias(i32 square) const { return -(square >> 1); }
     HELPER i32 floor(i32 square, i32 cut) const { return (square - cut + 1) >> 1; }
@@ -18,6 +26,20 @@ template <bool Root> struct Screen<Bits<Root>> : IntegerScreen {
     static HELPER void multiply(i32 (&sums)[4], const u32 (&a)[4], u32 b0, u32 b1) { multiply_bits(sums, a, b0, b1); }
 };
 
+// Multiplies bytes, with one bit of each at a time. A query's bytes are mirrored, so that bit `p` of a train byte meets
+// it at bit `7 - p`, and every bit that they share adds 128.
+template <bool Root> struct Screen<BitPlanes<Root>> : IntegerScreen {
+    using IntegerScreen::IntegerScreen;
+    static constexpr u32 PLANES = 8;
+    static HELPER u32 of_query(u32 word) { return __byte_perm(__brev(word), 0, 0x0123); }
+    static HELPER u32 query_mask(u32 plane) { return 0x80808080u >> plane; }
+    static HELPER u32 train_mask(u32 plane) { return 0x01010101u << plane; }
+    HELPER i32 bias(i32 square) const { return 128 * IntegerScreen::bias(square); }
+    // No row has 2^20 bits, and a greater cut would overflow.
+    HELPER i32 floor(i32 square, i32 cut) const { return 128 * IntegerScreen::floor(square, lesser(cut, 1 << 20)); }
+    static HELPER void multiply(i32 (&sums)[4], const u32 (&a)[4], u32 b0, u32 b1) { multiply_bytes(sums, a, b0, b1); }
+};
+
 template <bool Root> struct Screen<ByteSquares<Root>> : IntegerScreen {
     using IntegerScreen::IntegerScreen;
     static HELPER void multiply(i32 (&sums)[4], const u32 (&a)[4], u32 b0, u32 b1) { multiply_bytes(sums, a, b0, b1); }
@@ -25,7 +47,7 @@ template <bool Root> struct Screen<ByteSquares<Root>> : IntegerScreen {
 
 // Twice the product is off by at most 2^-9 of `|q|^2 + |t|^2` from its short fractions, and by less than 2^-20 of that
 // for each term from its sums. A row so large that they might overflow is never ruled out.
-template <bool Root> struct Screen<FloatSquares<Root>> {
+template <bool Root> struct Screen<FloatSquares<Root>> : WholeWords {
     f32 shrink;
 
     HELPER Screen(u64 bytes) : shrink(0.5f * (1 - 0x1.1p-9f - (f32)bytes * 0x1p-22f)) {}
@@ -105,7 +127,7 @@ HELPER void search_on_tensor_cores(const D& queries, const D& trains, Share shar
             const auto run = queries.template piece<RUN>(queries.row(own - lane + g + i % 4 * 8), slab + i / 4 * 64 + j * RUN);
             // A plain copy into the instruction's four registers would be made again at each use, so a zero is added.
             UNROLL
-            for (int w = 0; w < RUN / 4; ++w) of_queries[i % 4 / 2][i / 4 * 2 + w / 2][w % 2 * 2 + i % 2] = run.word[w] ^ opaque(share.end >> 31);
+            for (int w = 0; w < RUN / 4; ++w) of_queries[i % 4 / 2][i / 4 * 2 + w / 2][w % 2 * 2 + i % 2] = Screen<M>::of_query(run.word[w]) ^ opaque(share.end >> 31);
         }
     };
     if (!Long) load_queries(0);
@@ -166,6 +188,19 @@ HELPER void search_on_tensor_cores(const D& queries, const D& trains, Share shar
         const u32 staged = is_busy ? lesser(share.end - first, STAGE) : 0;
         _Pragma("unroll 1")
         for (u32 round = 0; round < staged; round += ROUND) {
+            auto multiply = [&](int tile, u32 plane) INLINED {
+                const u32 of_query = Screen<M>::query_mask(plane), of_train = Screen<M>::train_mask(plane);
+                UNROLL
+                for (int f = 0; f < FRAGMENTS; ++f) {
+                    const auto b = load<RUN, RUN>(side + round * Slab + fragments_at[f] + tile * 8 * Slab);
+                    UNROLL
+                    for (int i = 0; i < RUN / 4; ++i) {
+                        const auto& whole = of_queries[i % 2][2 * f + i / 2];
+                        const u32 a[4] = {whole[0] & of_query, whole[1] & of_query, whole[2] & of_query, whole[3] & of_query};
+                        Screen<M>::multiply(scores[tile][i % 2], a, b.word[i / 2 * 2] & of_train, b.word[i / 2 * 2 + 1] & of_train);
+                    }
+                }
+            };
             UNROLL
             for (int tile = 0; tile < ROUND / 8; ++tile) {
                 const auto bias = load<8, 8>(side + round * 4 + biases_at + tile * 32);
@@ -174,13 +209,13 @@ HELPER void search_on_tensor_cores(const D& queries, const D& trains, Share shar
                     Score& score = scores[tile][i / 4][i % 4];
                     score = (Long && slab ? score : -Score()) + Screen<M>::from_bits(bias.word[i % 2]);
                 }
+                if (Screen<M>::PLANES == 1) multiply(tile, 0);
+            }
+            // Unrolled, it would keep every plane of the queries in registers.
+            _Pragma("unroll 1")
+            for (u32 plane = 0; Screen<M>::PLANES > 1 && plane < Screen<M>::PLANES; ++plane) {
                 UNROLL
-                for (int f = 0; f < FRAGMENTS; ++f) {
-                    const auto b = load<RUN, RUN>(side + round * Slab + fragments_at[f] + tile * 8 * Slab);
-                    UNROLL
-                    for (int i = 0; i < RUN / 4; ++i)
-                        Screen<M>::multiply(scores[tile][i % 2], of_queries[i % 2][2 * f + i / 2], b.word[i / 2 * 2], b.word[i / 2 * 2 + 1]);
-                }
+                for (int tile = 0; tile < ROUND / 8; ++tile) multiply(tile, plane);
             }
             if (!is_last_slab) break;
             UNROLL

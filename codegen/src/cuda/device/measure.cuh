@@ -115,6 +115,9 @@ template <bool Root> struct Bits : IntegerNorm<Bits<Root>, Root> {
     static HELPER i32 add(i32 sum, u32 a, u32 b) { return sum + __popc(a ^ b); }
 };
 
+// It differs only in its screen.
+template <bool Root> struct BitPlanes : Bits<Root> {};
+
 template <bool Root> struct ByteSum : IntegerNorm<ByteSum<Root>, Root> {
     static HELPER i32 add(i32 sum, u32 a, u32 b) { return __dp4a(__vabsdiffu4(a, b), 0x01010101u, (u32)sum); }
 };

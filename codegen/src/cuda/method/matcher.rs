@@ -39,6 +39,8 @@ const FLOAT_BURST: u64 = 128;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Packed {
     Bits,
+    /// The same, for tensor cores that take bytes but not bits.
+    BitPlanes,
     ByteSum,
     ByteSquares,
     FloatSum,
@@ -103,15 +105,17 @@ impl Standalone for Matching {
         [alignment, most_bytes, may_multiply]: [u64; 3],
     ) -> Box<dyn Walk> {
         let is_short = most_bytes <= MAX_PACKED_BYTES;
+        let bits = if survey.chip.bit_matrices { Packed::Bits } else { Packed::BitPlanes };
         let packed = self.norm.and_then(|norm| match (norm, self.views[0].ty) {
-            (KnownNorm::Hamming, ty) if ty.is_int() && is_short => Some(Packed::Bits),
+            (KnownNorm::Hamming, ty) if ty.is_int() && is_short => Some(bits),
             (KnownNorm::L1, Type::U8) if is_short => Some(Packed::ByteSum),
             (KnownNorm::L2 | KnownNorm::L2Squared, Type::U8) if is_short => Some(Packed::ByteSquares),
             (KnownNorm::L1, Type::F32) => Some(Packed::FloatSum),
             (KnownNorm::L2 | KnownNorm::L2Squared, Type::F32) => Some(Packed::FloatSquares),
             _ => None,
         });
-        let is_product = matches!(packed, Some(Packed::Bits | Packed::ByteSquares | Packed::FloatSquares));
+        let is_product =
+            matches!(packed, Some(Packed::Bits | Packed::BitPlanes | Packed::ByteSquares | Packed::FloatSquares));
         let keeps_few = !matches!(self.goal, Goal::Matrix { .. });
         let (engine, filling, shared_bytes) =
             if is_product && keeps_few && is_short && survey.chip.tensor_cores && may_multiply == 1 {

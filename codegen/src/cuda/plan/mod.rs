@@ -34,11 +34,14 @@ pub struct Chip {
     pub shared_bytes: u32,
     /// It has the matrix instructions of `sm_80`.
     pub tensor_cores: bool,
+    /// Its tensor cores multiply single bits. From `sm_100` on, that instruction is a subroutine of about 100 others.
+    pub bit_matrices: bool,
 }
 
 impl Chip {
     /// An H100, for plans that are made without a GPU.
-    pub const TYPICAL: Chip = Chip { multiprocessors: 132, shared_bytes: 227 << 10, tensor_cores: true };
+    pub const TYPICAL: Chip =
+        Chip { multiprocessors: 132, shared_bytes: 227 << 10, tensor_cores: true, bit_matrices: true };
 }
 
 /// A user's overrides.

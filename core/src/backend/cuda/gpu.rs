@@ -77,7 +77,12 @@ impl Gpu {
     /// What the planner needs to know of it.
     pub(super) fn chip(&self) -> Chip {
         let Properties { multiprocessors, shared_bytes_per_block, major, .. } = self.properties;
-        Chip { multiprocessors, shared_bytes: shared_bytes_per_block, tensor_cores: major >= 8 }
+        Chip {
+            multiprocessors,
+            shared_bytes: shared_bytes_per_block,
+            tensor_cores: major >= 8,
+            bit_matrices: matches!(major, 8 | 9),
+        }
     }
 
     /// Notes which context this thread has, around calls into cudarc, which leaves its own current.
