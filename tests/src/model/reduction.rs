@@ -54,7 +54,8 @@ impl Binning {
         }
     }
 
-    fn bin(&self, value: f64) -> Option<usize> {
+    /// The bin of a value, if it has one.
+    pub fn bin(&self, value: f64) -> Option<usize> {
         match *self {
             Binning::Each(count) => (0.0..count as f64).contains(&value).then_some(value as usize),
             Binning::Even(count, low, high) => (low..high)

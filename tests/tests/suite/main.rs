@@ -10,6 +10,7 @@ mod arithmetic;
 mod bad_input;
 mod cliffs;
 mod devices;
+mod even_bins;
 mod functions;
 mod fusion;
 mod groups;

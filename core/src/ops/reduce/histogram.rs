@@ -6,6 +6,7 @@ use std::sync::Arc;
 use gridfuse_codegen::ir::{self, BinaryOp::*, Conversion, Graph, Slot, Table, Type, Value};
 use gridfuse_codegen::tape::{self, OpCall};
 
+use super::even_bins;
 use crate::expr::Tape;
 use crate::expr::reduce::folded::reduction;
 use crate::expr::reduce::record::{Bound, Recorded, Reduction, Request};
@@ -160,19 +161,22 @@ pub(crate) fn record(
     mask: Option<Item>,
 ) -> Result<Recorded> {
     static EACH: Reduction = reduction!("histogram", |graph, call| lower(graph, call, each_bin));
-    static EVEN: Reduction = reduction!("histogram", |graph, call| lower(graph, call, even_bin));
+    static EVEN: Reduction = reduction!("histogram", |graph, call| lower(graph, call, even_bins::exact_bin));
+    static ESTIMATED: Reduction = reduction!("histogram", |graph, call| lower(graph, call, even_bins::estimated_bin));
     static EDGES: Reduction = reduction!("histogram", |graph, call| lower(graph, call, edge_bin));
 
     let count = bins.count()?;
+    let can_estimate = even_bins::can_estimate(ty, count);
     // The parameters follow the count.
     let slot = match &bins.0 {
         Spacing::Each(_) => request.words(tape, [count as u64, 0, 0, 0]),
-        Spacing::Even(_, range) => request.words(tape, [count as u64, range.start.to_bits(), range.end.to_bits(), 0]),
+        Spacing::Even(_, range) if can_estimate => even_bins::record_estimated(tape, request, count, range),
+        Spacing::Even(_, range) => even_bins::record_exact(tape, request, count, range),
         Spacing::Edges(_) => tape.push_words([count as u64]),
     };
     let (reduction, table_len) = match &bins.0 {
         Spacing::Each(_) => (&EACH, 0),
-        Spacing::Even(..) => (&EVEN, 0),
+        Spacing::Even(..) => (if can_estimate { &ESTIMATED } else { &EVEN }, 0),
         Spacing::Edges(edges) if ty.float() == Type::F32 => {
             let words = edges.iter().map(|&edge| least_f32_from(edge).to_bits().into());
             (&EDGES, tape.table(count + 1, words, f32::NAN.to_bits().into())?.len)
@@ -187,7 +191,7 @@ pub(crate) fn record(
 }
 
 /// An `f32` compares with it just as with `edge`.
-fn least_f32_from(edge: f64) -> f32 {
+pub(super) fn least_f32_from(edge: f64) -> f32 {
     let nearest = edge as f32;
     if f64::from(nearest) < edge { nearest.next_up() } else { nearest }
 }
@@ -230,18 +234,6 @@ fn each_bin(graph: &mut Graph, value: Value, slot: Slot, _: u32) -> (Value, Valu
     (graph.convert(Conversion::As, value, Type::U32), is_within(graph, value, zero, count))
 }
 
-fn even_bin(graph: &mut Graph, value: Value, slot: Slot, _: u32) -> (Value, Value) {
-    let (value, count) = (graph.cast(value, Type::F64), graph.param(slot, Type::U32));
-    let [low, high] = [1, 2].map(|index| graph.param(slot + index, Type::F64));
-    let (offset, width, scale) =
-        (graph.binary(Sub, value, low), graph.binary(Sub, high, low), graph.cast(count, Type::F64));
-    let scaled = graph.binary(Mul, offset, scale);
-    let position = graph.binary(Div, scaled, width);
-    // Rounding can carry a value just under `high` up to the count.
-    let (bin, last) = (graph.convert(Conversion::As, position, Type::U32), graph.binary_int(Sub, count, 1));
-    (graph.binary(Min, bin, last), is_within(graph, value, low, high))
-}
-
 /// A binary search. The table is padded with NaN, which is below nothing.
 fn edge_bin(graph: &mut Graph, value: Value, slot: Slot, len: u32) -> (Value, Value) {
     let ty = graph.ty(value).float();
@@ -257,7 +249,7 @@ fn edge_bin(graph: &mut Graph, value: Value, slot: Slot, len: u32) -> (Value, Va
     (bin, is_within(graph, value, low, high))
 }
 
-fn is_within(graph: &mut Graph, value: Value, low: Value, high: Value) -> Value {
+pub(super) fn is_within(graph: &mut Graph, value: Value, low: Value, high: Value) -> Value {
     let (above, below) = (graph.binary(Le, low, value), graph.binary(Lt, value, high));
     graph.binary(And, above, below)
 }

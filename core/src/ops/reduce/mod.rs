@@ -1,5 +1,6 @@
 //! The built-in reductions.
 
+mod even_bins;
 mod extrema;
 pub(super) mod histogram;
 mod lazy;
