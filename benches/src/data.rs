@@ -55,7 +55,7 @@ pub struct Fill<T> {
 
 pub const BYTES: Fill<u8> = Fill { host: |bits| bits as u8, device: |dev, bits| dev.eval((bits & 255).cast::<u8>()) };
 
-/// The greatest of four random bytes. The least of a long window still varies, where that of `BYTES` is nearly always 0.
+/// The greatest of four random bytes. The least of a long window varies, where that of `BYTES` is nearly always 0.
 pub const SELDOM_DARK: Fill<u8> = Fill {
     host: |bits| bits.to_le_bytes().into_iter().fold(0, u8::max),
     device: |dev, bits| {
