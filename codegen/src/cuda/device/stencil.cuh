@@ -6,7 +6,7 @@ struct Lines {
 
     // The plane starts at line `first` of a field of `len`.
     HELPER Lines(i64 first, i64 len, i32 count, i32 halo)
-        : low(greater(-first, -1ll << 20)), high(lesser(len - first, 1ll << 20)), count(count), halo(halo) {}
+        : low(greater(-first, -(1ll << 20))), high(lesser(len - first, 1ll << 20)), count(count), halo(halo) {}
 
     HELPER bool meet_border() const { return halo && (low > 0 || high < count); }
     HELPER bool is_border(i32 line) const { return (u32)(low - 1 - line) < halo || (u32)(line - high) < halo; }

@@ -36,13 +36,21 @@ pub struct Chip {
     pub shared_bytes: u32,
     /// Its compute capability: 90 for `sm_90`.
     pub architecture: u32,
-    /// It has the matrix instructions of `sm_80`.
-    pub tensor_cores: bool,
 }
 
 impl Chip {
     /// An H100, for plans that are made without a GPU.
-    pub const TYPICAL: Chip = Chip { multiprocessors: 132, shared_bytes: 227 << 10, architecture: 90, tensor_cores: true };
+    pub const TYPICAL: Chip = Chip { multiprocessors: 132, shared_bytes: 227 << 10, architecture: 90 };
+
+    /// Whether it has the matrix instructions of `sm_80`.
+    pub(crate) fn has_tensor_cores(self) -> bool {
+        self.architecture >= 80
+    }
+
+    /// Whether those multiply single bits. From `sm_100` on, that instruction is a subroutine of about 100 others.
+    pub(crate) fn has_bit_matrices(self) -> bool {
+        (80..100).contains(&self.architecture)
+    }
 
     pub(crate) fn tuning(self) -> &'static tuning::Tuning {
         &tuning::H100

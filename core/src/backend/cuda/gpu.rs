@@ -77,7 +77,7 @@ impl Gpu {
     /// What the planner needs to know of it.
     pub(super) fn chip(&self) -> Chip {
         let Properties { multiprocessors, shared_bytes_per_block, major, minor, .. } = self.properties;
-        Chip { multiprocessors, shared_bytes: shared_bytes_per_block, architecture: major * 10 + minor, tensor_cores: major >= 8 }
+        Chip { multiprocessors, shared_bytes: shared_bytes_per_block, architecture: major * 10 + minor }
     }
 
     /// Notes which context this thread has, around calls into cudarc, which leaves its own current.
