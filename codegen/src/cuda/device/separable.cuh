@@ -19,6 +19,13 @@ template <class T, int Lines, int Chunks, int Lanes> HELPER void drop_first(T (&
     }
 }
 
+// The same value. Through a shuffle, the assembler keeps it in a register, and does not compute it again at each use.
+HELPER u32 kept(u32 value) { return __shfl_xor_sync(WHOLE_WARP, value, 0); }
+
+HELPER const u8* in_nearest_row(const Image& image, u32 row, u32 col, u32 pixel_bytes) {
+    return along_row(image, lesser(row, (u32)image.rows - 1), col, pixel_bytes);
+}
+
 // Brings the start of a warp's run of a row into the L2 cache: from its first lane's `first` to its last lane's `last`.
 HELPER void prefetch_run(bool is_wanted, const Image& image, u32 row, u32 first, u32 last, u32 pixel_bytes) {
     first = __shfl_sync(WHOLE_WARP, first, 0), last = __shfl_sync(WHOLE_WARP, last, 31);

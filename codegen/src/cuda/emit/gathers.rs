@@ -36,7 +36,7 @@ impl Emitter<'_> {
 
     /// The bits of a `Load` at the coordinates of these names. The compiler shares one load among a pixel's channels.
     pub(super) fn gather(&mut self, load: Value, row: &str, col: &str) -> String {
-        let Node::Load { view, channel, .. } = self.graph.node(load) else { unreachable!("it is a load") };
+        let Node::Load { view, channel, col: column, .. } = self.graph.node(load) else { unreachable!("it is a load") };
         let (ty, bytes, wanted) = (storage(view.ty), view.pixel_bytes(), Lut::of(self.graph, load));
         let (pixel, width) = match self.schedule.luts.iter().find(|(known, _)| Some(*known) == wanted) {
             Some(&(lut, offset)) => {
@@ -45,7 +45,13 @@ impl Emitter<'_> {
                 (format!("shared_memory() + {offset} + {index} * {entry_bytes}"), alignment(entry_bytes.into()))
             }
             None => {
-                let pixel = format!("nearest_pixel({}, {row}, {col}, {bytes})", self.arguments.image(view));
+                let image = self.arguments.image(view);
+                let pixel = match self.scope.columns.get(&(view, column)) {
+                    // A product takes one instruction where a sum of 64 bits takes two, so the factor 1 is hidden.
+                    Some(held) if bytes == 1 => format!("in_nearest_row({image}, {row}, {held}[u][x], one)"),
+                    Some(held) => format!("in_nearest_row({image}, {row}, {held}[u][x], {bytes})"),
+                    None => format!("nearest_pixel({image}, {row}, {col}, {bytes})"),
+                };
                 (pixel, self.gather_width(view))
             }
         };

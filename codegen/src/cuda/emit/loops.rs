@@ -1,7 +1,9 @@
 //! Statements for loops and branches.
 
+use super::runs::Run;
 use super::spelling::{from_bits, register, to_bits};
 use super::{Emitter, say};
+use crate::cuda::plan::tuning::{LIGHT_LOOP_UNROLL, MAX_LIGHT_TURN};
 use crate::ir::{BinaryOp, Bundle, Loop, Node, Value};
 
 /// The variable that holds a loop's result.
@@ -66,19 +68,44 @@ impl Emitter<'_> {
                 say!(e, "{} {} = {};", ty(carried.state), carried.state, e.name(carried.init));
                 e.bind(carried.state, carried.state.to_string());
             }
+            let runs = Run::all(graph, whole);
+            if !runs.is_empty() {
+                e.turns_by_runs(value, whole, &runs);
+            }
+            // A loop of a few loads waits for them once in so many turns.
+            let pragma = match (runs.is_empty(), e.schedule.survey.gathers_in_loop && e.is_light(whole)) {
+                (false, _) => "else _Pragma(\"unroll 1\")\n".to_owned(),
+                (true, true) => format!("_Pragma(\"unroll {LIGHT_LOOP_UNROLL}\")\n"),
+                (true, false) => String::new(),
+            };
             e.bind(turn, turn.to_string());
-            e.block(&format!("for ({} {turn} = 0;; ++{turn})", ty(turn)), |e| e.turn(value, whole));
+            e.block(&format!("{pragma}for ({} {turn} = 0;; ++{turn})", ty(turn)), |e| e.turn(value, whole));
         });
+    }
+
+    /// Whether a loop counts its turns, and each does little more than load and add a pixel.
+    fn is_light(&self, whole: &Loop) -> bool {
+        let body = self.graph.cone_until(whole.body(), |value| self.is_named(value));
+        let has_loop = body.iter().any(|&value| matches!(self.graph.node(value), Node::Loop { .. }));
+        whole.count(self.graph).is_some() && !has_loop && self.graph.cost(&body) <= MAX_LIGHT_TURN
     }
 
     fn turn(&mut self, value: Value, whole: &Loop) {
         self.compute(&self.enclosing.in_every_turn(self.graph, whole, |turn| self.is_named(turn)));
         self.block(&format!("if ({})", self.name(whole.stop)), |e| {
-            for (name, index) in e.compute(&whole.values()).iter().zip(0..) {
-                say!(e, "{} = {name};", result_name(value, index));
-            }
+            e.assign_results(value, whole);
             say!(e, "break;");
         });
+        self.advance_states(whole);
+    }
+
+    pub(super) fn assign_results(&mut self, value: Value, whole: &Loop) {
+        for (name, index) in self.compute(&whole.values()).iter().zip(0..) {
+            say!(self, "{} = {name};", result_name(value, index));
+        }
+    }
+
+    pub(super) fn advance_states(&mut self, whole: &Loop) {
         // One state's next value may be another state.
         for (carried, next) in whole.carried.iter().zip(self.compute(&whole.nexts())) {
             say!(self, "const auto {}_next = {next};", carried.state);

@@ -7,6 +7,7 @@ mod gathers;
 mod guarded;
 pub(crate) mod header;
 mod loops;
+mod runs;
 pub(crate) mod spelling;
 mod values;
 

@@ -27,6 +27,8 @@ pub(crate) struct Scope {
     pub(super) is_inside: Option<String>,
     /// For each channel of a field that is read at run-time offsets, its plane, and the pixel's row and column in that.
     pub planes: FxHashMap<(FieldId, u32), (String, [String; 2])>,
+    /// The arrays that hold some columns of images for each chunk `u` and lane `x`, moved inside the image.
+    pub columns: FxHashMap<(View, Value), String>,
     /// For the turn being written, the rows of such channels that are in registers, by their offsets.
     pub rows: FxHashMap<(FieldId, u32, Value), HeldRow>,
 }

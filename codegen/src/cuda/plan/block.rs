@@ -19,7 +19,11 @@ pub(crate) struct BlockShape {
 impl BlockShape {
     /// For a walk that streams chunks, `unroll` at a time, while its sinks hold `state_words` registers.
     pub fn streaming(survey: &Survey, layout: Layout, unroll: u32, state_words: u32) -> BlockShape {
-        let usual = if survey.is_persistent() { PERSISTENT_THREADS } else { SMALL_THREADS };
+        let usual = match (survey.is_persistent(), survey.resamples && survey.gathers_in_loop) {
+            (true, _) => PERSISTENT_THREADS,
+            (false, true) => LOOPING_THREADS,
+            (false, false) => SMALL_THREADS,
+        };
         let wanted = if layout.order.has_waves() { WAVE_THREADS } else { layout.threads.unwrap_or(usual) };
         // As many threads as leave each the registers that it is likely to need.
         let data = survey.loaded_bytes() * layout.lanes * unroll / 4 + state_words;

@@ -23,7 +23,7 @@ pub use parameters::Addresses;
 pub(crate) use parameters::Parameters;
 pub(crate) use prefetch::prefetched_pieces;
 pub(crate) use schedule::{Planning, Schedule};
-pub(crate) use separation::Separation;
+pub(crate) use separation::{Run, Separation};
 pub(crate) use survey::Operand;
 pub use survey::Survey;
 

@@ -14,8 +14,17 @@ pub(crate) struct Separation {
     pub of_row: Bundle,
     /// They are one function, at several source rows.
     pub lines: Vec<Line>,
-    /// For each source row that a pixel reads: its view, its line if it has one, its row, and its first and last columns.
-    pub gathers: Vec<(View, Option<usize>, Value, [Value; 2])>,
+    pub runs: Vec<Run>,
+}
+
+/// What a pixel gathers from one row of an image.
+#[derive(Clone, Debug)]
+pub(crate) struct Run {
+    pub view: View,
+    pub row: Value,
+    pub cols: Bundle,
+    /// The line that it is a part of.
+    pub line: Option<usize>,
 }
 
 /// What a pixel makes of one source row, such as a blend along it. The pixels below may want the very same.
@@ -41,29 +50,30 @@ impl Separation {
         let (is_of_row, is_of_col) = (|value| is_only(&by_row, &by_col, value), |value| is_only(&by_col, &by_row, value));
         let mut enclosing = Enclosing::default();
         enclosing.learn(graph, &cone);
-        let mut gathers: Vec<(View, Option<usize>, Value, [Value; 2])> = Vec::new();
+        let mut runs: Vec<Run> = Vec::new();
         for &value in &cone {
             match graph.node(value) {
                 Node::Load { .. } if !enclosing.of(value).is_empty() => return None,
                 Node::Load { row, col, .. } if graph.is_here(row, col) => {}
                 Node::Load { view, row, col, .. } if is_of_row(row) && is_of_col(col) => {
-                    match gathers.iter_mut().find(|known| (known.0, known.2) == (view, row)) {
-                        Some(known) => known.3[1] = col,
-                        None => gathers.push((view, None, row, [col; 2])),
+                    match runs.iter_mut().find(|run| (run.view, run.row) == (view, row)) {
+                        Some(run) if run.cols.contains(&col) => {}
+                        Some(run) => run.cols.push(col),
+                        None => runs.push(Run { view, row, cols: vec![col], line: None }),
                     }
                 }
                 Node::Load { row, .. } if by_row.contains(&row) && by_col.contains(&value) => return None,
                 _ => {}
             }
         }
-        if gathers.is_empty() {
+        if runs.is_empty() {
             return None;
         }
         let from_memory = graph.dependents(&cone, |value| matches!(graph.node(value), Node::Load { .. }));
         let is_mixed = |value: Value| from_memory.contains(&value) && by_row.contains(&value) && by_col.contains(&value);
         let lines = Dominators::new(graph, &cone, &by_row, &is_of_row).lines(graph, &roots, &is_mixed, &late);
-        for (_, line, row, _) in &mut gathers {
-            *line = lines.iter().position(|line| graph.cone([*row]).contains(&line.index));
+        for run in &mut runs {
+            run.line = lines.iter().position(|line| graph.cone([run.row]).contains(&line.index));
         }
 
         let in_lines: FxHashSet<Value> = lines.iter().flat_map(|line| line.values.iter().copied()).collect();
@@ -73,8 +83,7 @@ impl Separation {
         let mut of_row = graph.frontier(&roots, |value| is_of_row(value) || in_lines.contains(&value));
         of_column.retain(is_held);
         of_row.retain(|value| is_held(value) && !in_lines.contains(value));
-        gathers.retain(|(.., cols)| cols.iter().all(|col| of_column.contains(col)));
-        Some(Separation { of_column, of_row, lines, gathers })
+        Some(Separation { of_column, of_row, lines, runs })
     }
 
     /// The registers that a thread keeps for each of its columns.

@@ -72,6 +72,12 @@ pub const MAX_SAMPLED_UNROLL: u32 = 2;
 pub const SEPARABLE_WORDS: u32 = 54;
 /// The most words that the lanes of such a warp share for each row.
 pub const MAX_ROW_WORDS: u32 = 24;
+/// The most primitives in a turn of a loop that waits for memory rather than for arithmetic.
+pub const MAX_LIGHT_TURN: u32 = 12;
+/// The turns of such a loop whose loads are issued together.
+pub const LIGHT_LOOP_UNROLL: u32 = 16;
+/// Threads in a block whose pixels gather in a loop. They may be few, and should spread over the whole GPU.
+pub const LOOPING_THREADS: u32 = 64;
 /// Rows are cut up only when there are fewer of them than the teams divided by this.
 pub const ROWS_TO_FILL: u64 = 8;
 /// A block folds each cell when cells are few and have more pieces than this.

@@ -13,7 +13,7 @@ use crate::cuda::emit::{Emitter, commas, say};
 use crate::cuda::plan::survey::words;
 use crate::cuda::plan::tuning::*;
 use crate::cuda::plan::{
-    BlockShape, Call, Granularity, Layout, Parameters, Partition, Pieces, Schedule, Separation, Strips, Survey,
+    BlockShape, Call, Granularity, Layout, Parameters, Partition, Pieces, Run, Schedule, Separation, Strips, Survey,
 };
 use crate::cuda::site::Place;
 use crate::ir::{Graph, Pass, Value};
@@ -28,7 +28,7 @@ pub(super) struct Separable {
     block: BlockShape,
     edges: Edges,
     parts: Separation,
-    /// The words of a row of the table: how far the lines have moved, the row's own values, and the lines' indices.
+    /// The words of a row of the table: how far the lines have moved, a 1 that the compiler cannot see, the row's own values, and the lines' indices.
     row_words: u32,
     /// The blocks on a multiprocessor.
     resident: u32,
@@ -49,7 +49,7 @@ impl Separable {
         block.threads = block.threads.min(SMALL_THREADS);
         let registers = if held <= SEPARABLE_WORDS * 2 / 3 { 64 } else if held <= SEPARABLE_WORDS { 80 } else { 128 };
         let resident = (REGISTERS / (knob("GF_REGS").unwrap_or(registers) * block.threads)).min(2 * MAX_TILE_BLOCKS);
-        let row_words = (1 + words(graph, &parts.of_row) + parts.lines.len() as u32).next_multiple_of(4);
+        let row_words = (2 + words(graph, &parts.of_row) + parts.lines.len() as u32).next_multiple_of(4);
         (block.filling, block.shared_bytes) = (resident, block.threads * row_words * 4);
         Separable { block, edges, parts, row_words, resident }
     }
@@ -69,24 +69,33 @@ impl Separable {
     fn name_columns(&self, e: &mut Emitter<'_>) {
         let (values, BlockShape { unroll, lanes, .. }) = (&self.parts.of_column, self.block);
         values.iter().for_each(|value| say!(e, "{} {value}_of[{unroll}][{lanes}];", register(e.graph.ty(*value))));
+        let mut places = Vec::from_iter(self.parts.runs.iter().flat_map(|run| run.cols.iter().map(|&col| (run.view, col))));
+        places.sort_unstable();
+        places.dedup();
+        say!(e, "u32 inside[{}][{unroll}][{lanes}];", places.len());
         self.each_column(e, |e| {
             for (value, name) in values.iter().zip(e.compute(values)) {
                 say!(e, "{value}_of[u][x] = {name};");
             }
+            for (number, &(view, col)) in places.iter().enumerate() {
+                let (image, col) = (e.arguments.image(view), e.compute(&[col]).remove(0));
+                say!(e, "inside[{number}][u][x] = kept(lesser((u32){col}, (u32){image}.cols - 1));");
+            }
         });
+        e.scope.columns.extend(places.into_iter().zip(0..).map(|(place, number)| (place, format!("inside[{number}]"))));
         values.iter().for_each(|&value| e.bind(value, format!("{value}_of[u][x]")));
     }
 
     /// Each lane fills the table for one row, and asks the cache for the source rows that are new there.
     fn fill_table(&self, e: &mut Emitter<'_>) {
-        let (Separation { of_row, lines, gathers, .. }, graph) = (&self.parts, e.graph);
+        let (Separation { of_row, lines, runs, .. }, graph) = (&self.parts, e.graph);
         say!(e, "const u32 row = lesser(top + member, bottom - 1);");
         let indices = e.compute(&Vec::from_iter(lines.iter().map(|line| line.index)));
         match &indices[..] {
             [] => say!(e, "const u32 moved = 2;"),
             _ => say!(e, "const i32 indices[] = {{{}}};\nconst u32 moved = lines_moved(indices);", indices.join(", ")),
         }
-        let mut entry = vec!["moved".to_owned()];
+        let mut entry = vec!["moved".to_owned(), "1".to_owned()];
         for (&value, name) in of_row.iter().zip(e.compute(of_row)) {
             let bits = to_bits(graph.ty(value), &name);
             entry.push(format!("(u32){bits}"));
@@ -94,15 +103,16 @@ impl Separable {
         }
         entry.extend(indices.iter().map(|index| format!("(u32){index}")));
         let bytes = 4 * self.row_words;
-        say!(e, "__syncwarp();\nstore<16>(table + member * {bytes}, Chunk<{bytes}>{{{{{}}}}});\n__syncwarp();", commas(entry));
+        say!(e, "__syncwarp();\nstore<16>(shared_memory() + table + member * {bytes}, Chunk<{bytes}>{{{{{}}}}});\n__syncwarp();", commas(entry));
 
         let [last_chunk, last_lane] = [self.block.unroll - 1, self.block.lanes - 1];
-        for &(view, line, row, [first, last]) in gathers.iter().take(knob("GF_PREFETCH").map_or(MAX_PREFETCHED_LINES, |n| n as usize)) {
+        for &Run { view, row, ref cols, line } in runs.iter().take(knob("GF_PREFETCH").map_or(MAX_PREFETCHED_LINES, |n| n as usize)) {
+            let [first, last] = [0, cols.len() - 1].map(|at| e.scope.columns[&(view, cols[at])].clone());
             let (image, row) = (e.arguments.image(view), e.compute(&[row]).remove(0));
             let least = if line.is_some_and(|line| line + 1 == lines.len()) { 1 } else { 2 };
             say!(
                 e,
-                "prefetch_run(moved >= {least} && top + member < bottom, {image}, {row}, {first}_of[0][0], {last}_of[{last_chunk}][{last_lane}], {});",
+                "prefetch_run(moved >= {least} && top + member < bottom, {image}, {row}, {first}[0][0], {last}[{last_chunk}][{last_lane}], {});",
                 view.pixel_bytes()
             );
         }
@@ -127,8 +137,9 @@ impl Separable {
 
     fn row(&self, e: &mut Emitter<'_>) {
         let (Separation { of_row, lines, .. }, bytes) = (&self.parts, 4 * self.row_words);
-        say!(e, "const auto entry = load<{bytes}, 16>(table + (row - top) * {bytes});");
-        let mut word = 1;
+        say!(e, "const auto entry = load<{bytes}, 16>(shared_memory() + next_entry);\nnext_entry += {bytes};");
+        say!(e, "one = entry.word[1];");
+        let mut word = 2;
         for &value in of_row {
             say!(e, "const {} {value} = {};", register(e.graph.ty(value)), from_entry(e.graph, value, word));
             e.bind(value, value.to_string());
@@ -206,13 +217,14 @@ impl Walk for Separable {
     fn emit(&self, e: &mut Emitter<'_>) {
         e.include(&SEPARABLE);
         let items = name_team(e, true);
-        say!(e, "u8* const table = shared_memory() + threadIdx.x / 32 * {};", 32 * 4 * self.row_words);
+        say!(e, "const u32 table = threadIdx.x / 32 * {};", 32 * 4 * self.row_words);
         e.block(&items, |e| {
             name_strip(e, "item.row");
             self.name_columns(e);
             e.block("", |e| e.at(Place::HERE, |e| self.fill_table(e)));
+            say!(e, "[[maybe_unused]] u32 one;");
             self.define_lines(e);
-            e.block("_Pragma(\"unroll 1\")\nfor (u32 row = top; row < bottom; ++row)", |e| self.row(e));
+            e.block("_Pragma(\"unroll 1\")\nfor (u32 row = top, next_entry = table; row < bottom; ++row)", |e| self.row(e));
         });
     }
 }

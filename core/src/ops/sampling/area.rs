@@ -140,6 +140,33 @@ impl Coverage {
         }
     }
 
+    /// The same mean, by a loop that has only the whole lines, and so does little but add. It reads in three places.
+    fn long_mean(self, graph: &mut Graph, ty: Type, values: impl Fn(&mut Graph, Line) -> Bundle) -> Bundle {
+        let Steps::Counted(most) = self.steps else { unreachable!("a long mean is not unrolled") };
+        let ([head, whole, tail], whole_lines, has_tail) = self.parts(graph, ty);
+        let add = |graph: &mut Graph, line: Line, weight: Value, sums: &mut dyn Iterator<Item = Value>| -> Bundle {
+            let values = values(graph, line);
+            let add = |(value, sum)| {
+                let value = graph.cast(value, ty);
+                graph.mul_add(value, weight, sum)
+            };
+            values.into_iter().zip(sums).map(add).collect()
+        };
+        let (first, nothing) = (Line::inside(graph, self.first), graph.float(ty, -0.0));
+        let sums = add(graph, first, head, &mut std::iter::repeat(nothing));
+        // The bound changes nothing, but tells a device how long the loop is.
+        let (second, count) = (graph.binary_int(Add, self.first, 1), graph.binary(Min, whole_lines, most));
+        let sums = graph.repeat_all(count, &sums, |graph, step, sums| {
+            let index = graph.binary(Add, second, step);
+            let line = Line::inside(graph, index);
+            add(graph, line, whole, &mut sums.iter().copied())
+        });
+        let last = graph.binary_int(Add, whole_lines, 1);
+        let last = self.line(graph, last);
+        let with_tail = add(graph, last, tail, &mut sums.iter().copied());
+        graph.select_each(has_tail, &with_tail, &sums)
+    }
+
     fn line(self, graph: &mut Graph, step: Value) -> Line {
         let room = graph.binary(Sub, self.last, self.first);
         let step = graph.binary(Min, step, room);
@@ -157,22 +184,27 @@ impl Coverage {
         (graph.binary_int(Ne, covered, 0), self.share(graph, covered, ty))
     }
 
-    /// The same, with every division outside the loop: only the first and the last line are covered in part.
+    /// The same, with every division outside the loop.
     fn weight_in_loop(self, graph: &mut Graph, step: Value, ty: Type) -> (Value, Value) {
+        let ([head, whole, tail], whole_lines, has_tail) = self.parts(graph, ty);
+        let has_tail = graph.cast(has_tail, Type::I32);
+        let last = graph.binary(Add, whole_lines, has_tail);
+        let (is_first, is_whole) = (graph.binary_int(Eq, step, 0), graph.binary(Le, step, whole_lines));
+        let later = graph.select(is_whole, whole, tail);
+        (graph.binary(Le, step, last), graph.select(is_first, head, later))
+    }
+
+    /// Only the first and the last line are covered in part. Gives the shares of the first, of a whole one and of the
+    /// last, how many whole ones lie between, and whether there is such a last one.
+    fn parts(self, graph: &mut Graph, ty: Type) -> ([Value; 3], Value, Value) {
         let head = graph.binary(Sub, self.unit, self.skipped);
         let head = graph.binary(Min, head, self.len);
         let rest = graph.binary(Sub, self.len, head);
         let whole_lines = graph.binary(Div, rest, self.unit);
         let body = graph.binary(Mul, whole_lines, self.unit);
         let tail = graph.binary(Sub, rest, body);
-        let has_tail = graph.binary_int(Ne, tail, 0);
-        let has_tail = graph.cast(has_tail, Type::I32);
-        let last = graph.binary(Add, whole_lines, has_tail);
-
-        let [head, whole, tail] = [head, self.unit, tail].map(|covered| self.share(graph, covered, ty));
-        let (is_first, is_whole) = (graph.binary_int(Eq, step, 0), graph.binary(Le, step, whole_lines));
-        let later = graph.select(is_whole, whole, tail);
-        (graph.binary(Le, step, last), graph.select(is_first, head, later))
+        let shares = [head, self.unit, tail].map(|covered| self.share(graph, covered, ty));
+        (shares, whole_lines, graph.binary_int(Ne, tail, 0))
     }
 
     fn share(self, graph: &mut Graph, covered: Value, ty: Type) -> Value {
@@ -208,7 +240,7 @@ pub(super) fn average(graph: &mut Graph, source: &Source, spans: [Span; 2], word
 pub(super) fn average_across(graph: &mut Graph, source: &Source, spans: [Span; 2], words: [u32; 2]) -> Bundle {
     let (ty, [rows, cols]) = coverages(graph, source.ty(graph), spans, words);
     let row = Coverage { first: spans[0].first, ..rows }.line(graph, spans[0].at);
-    cols.mean(graph, (ty, source.values.len()), |graph, col| source.read(graph, [row, col]))
+    cols.long_mean(graph, ty, |graph, col| source.read(graph, [row, col]))
 }
 
 /// [`Stage::Down`], for pixels of a type. `top` is the row of `means` that stands for the first of the spans.
@@ -221,7 +253,7 @@ pub(super) fn average_down(
 ) -> Bundle {
     let (ty, [rows, _]) = coverages(graph, pixel, spans, words);
     let (shift, col) = (graph.binary(Sub, top, spans[0].first), Line::inside(graph, spans[1].at));
-    let means = rows.mean(graph, (ty, means.values.len()), |graph, row| {
+    let means = rows.long_mean(graph, ty, |graph, row| {
         let index = graph.binary(Add, row.index, shift);
         means.read(graph, [Line { index, ..row }, col])
     });

@@ -26,9 +26,12 @@ impl Builder<'_> {
             (self.repeats, self.diverges) =
                 (self.repeats.max(whole.expected_turns as usize), self.diverges || !is_uniform);
         }
-        if let Some(Node::Param(slot)) = whole.count(self.graph).map(|count| self.graph.node(count)) {
-            self.counts.push(slot);
-        }
+        let bounds = whole.count(self.graph).map(|count| match self.graph.node(count) {
+            Node::Binary(BinaryOp::Min, a, b) => [a, b],
+            _ => [count; 2],
+        });
+        let argument = |bound| if let Node::Param(slot) = self.graph.node(bound) { Some(slot) } else { None };
+        self.counts.extend(bounds.into_iter().flatten().find_map(argument));
 
         self.within_scope(|this| {
             this.bind(whole.turn, turn);
