@@ -20,6 +20,11 @@ pub(crate) enum Place {
         row: Name,
         col: Name,
     },
+    /// In a column that changes less often than the row.
+    DownColumn {
+        row: Name,
+        col: Name,
+    },
     Anywhere {
         row: Name,
         col: Name,
@@ -30,9 +35,12 @@ impl Place {
     /// At the variables `row` and `col`.
     pub const HERE: Place = Place::Anywhere { row: "row", col: "col" };
 
+    /// The same, for a thread that keeps to its column.
+    pub const DOWN: Place = Place::DownColumn { row: "row", col: "col" };
+
     pub fn coordinates(self) -> [Name; 2] {
         match self {
-            Place::AlongRow { row, col } | Place::Anywhere { row, col } => [row, col],
+            Place::AlongRow { row, col } | Place::DownColumn { row, col } | Place::Anywhere { row, col } => [row, col],
             Place::Linear { .. } => unreachable!("a pass that needs coordinates is not walked as one long row"),
         }
     }

@@ -145,12 +145,30 @@ impl Graph {
         let own = self.cone_until(values.iter().copied(), |value| {
             self.precedes_branch(value, first_new) || matches!(self.node(value), Node::Result { .. })
         });
-        if self.cost(&own) < WORTH_A_BRANCH { values.to_vec() } else { self.branch(condition, values, first_new, 1) }
+        if self.as_const(condition).is_some() || self.cost(&own) < WORTH_A_BRANCH {
+            return values.to_vec();
+        }
+        let is_new = |&value: &Value| !self.precedes_branch(value, first_new) && self.as_const(value).is_none();
+        let new: Bundle = values.iter().copied().filter(is_new).collect();
+        let (carried, inside) = self.behind_states(&new, first_new);
+        let exit = |value| {
+            let (ty, range) = (self.ty(value), self.range(value));
+            Exit { value, skipped: self.int(ty, 0.clamp(range.min, range.max)) }
+        };
+        let exits = inside.into_iter().map(exit).collect();
+        let results: FxHashMap<Value, Value> = new.into_iter().zip(self.branch(condition, carried, exits, 1)).collect();
+        values.iter().map(|value| *results.get(value).unwrap_or(value)).collect()
     }
 
-    /// As [`guarded`](Self::guarded), for a condition that so seldom holds that any work is worth skipping.
-    pub fn seldom(&mut self, condition: Value, values: &[Value], first_new: usize) -> Bundle {
-        self.branch(condition, values, first_new, 0)
+    /// `values` where `condition` holds, which is seldom, and `usual` elsewhere. The nodes from index `first_new` on are
+    /// computed only where it holds.
+    pub fn seldom(&mut self, condition: Value, values: &[Value], usual: &[Value], first_new: usize) -> Bundle {
+        if self.as_const(condition).is_some() {
+            return self.select_each(condition, values, usual);
+        }
+        let (carried, inside) = self.behind_states(values, first_new);
+        let exits = inside.into_iter().zip(usual).map(|(value, &skipped)| Exit { value, skipped }).collect();
+        self.branch(condition, carried, exits, 0)
     }
 
     fn precedes_branch(&self, value: Value, first_new: usize) -> bool {
@@ -162,27 +180,17 @@ impl Graph {
         }
     }
 
-    fn branch(&mut self, condition: Value, values: &[Value], first_new: usize, expected_turns: u32) -> Bundle {
-        if self.as_const(condition).is_some() {
-            return values.to_vec();
-        }
-        let is_input = |value: Value| self.precedes_branch(value, first_new);
-        let is_new = |&value: &Value| !is_input(value) && self.as_const(value).is_none();
-        let new: Bundle = values.iter().copied().filter(is_new).collect();
-        let inputs = self.frontier(&new, is_input);
-
+    /// The same values over states that stand for what precedes a branch, which keeps their work inside it.
+    fn behind_states(&mut self, values: &[Value], first_new: usize) -> (Vec<Carried>, Bundle) {
+        let inputs = self.frontier(values, |value| self.precedes_branch(value, first_new));
         let states: Bundle = inputs.iter().map(|&input| self.var_within(self.ty(input), self.range(input))).collect();
         let carried = states.iter().zip(&inputs).map(|(&state, &init)| Carried { state, init, next: state }).collect();
-        let inside = Rewriter::new(&inputs, &states).apply(self, &new);
-        let exit = |value| {
-            let (ty, range) = (self.ty(value), self.range(value));
-            Exit { value, skipped: self.int(ty, 0.clamp(range.min, range.max)) }
-        };
-        let exits = inside.into_iter().map(exit).collect();
+        (carried, Rewriter::new(&inputs, &states).apply(self, values))
+    }
+
+    fn branch(&mut self, enter: Value, carried: Vec<Carried>, exits: Vec<Exit>, expected_turns: u32) -> Bundle {
         let (stop, turn) = (self.truth(true), self.var(Type::U32));
-        let results = self.looped(Loop { enter: condition, stop, turn, expected_turns, carried, exits });
-        let results: FxHashMap<Value, Value> = new.into_iter().zip(results).collect();
-        values.iter().map(|value| *results.get(value).unwrap_or(value)).collect()
+        self.looped(Loop { enter, stop, turn, expected_turns, carried, exits })
     }
 
     /// The parts of a [`Node::Loop`].

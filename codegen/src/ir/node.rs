@@ -102,7 +102,7 @@ pub enum Node {
         row: Value,
         col: Value,
     },
-    /// One channel of a field at a coordinate inside it. None is left in a [`Pass`](super::Pass).
+    /// One channel of a field at a coordinate inside it; elsewhere it gives anything. None is left in a [`Pass`](super::Pass).
     Sample {
         field: FieldId,
         channel: u32,

@@ -10,8 +10,10 @@ use crate::ir::{Edge, FieldId, Frame, Graph, Reach, Shape, Value};
 
 /// The pixels of a block's tile, whatever room there is.
 const TILE_PIXELS: [f64; 2] = [256.0, 16_384.0];
-/// A tile's columns for each of its rows.
-const TILE_ASPECT: f64 = 2.5;
+/// A tile's columns for each of its rows: as usual, and for a stencil that is tall.
+const TILE_ASPECTS: [f64; 2] = [2.5, 0.5];
+/// A stencil is tall past so many rows of halo.
+const TALL_HALO: u32 = 4;
 /// The columns of a band's tile, whatever room there is.
 const BAND_COLS: [f64; 2] = [256.0, 2048.0];
 /// The rows and the columns that a thread takes at once, if nothing crowds it.
@@ -246,12 +248,12 @@ impl Estimate {
     }
 
     /// The rows and columns of its tile.
-    fn tile(&self, model: &Model<'_>) -> [f64; 2] {
+    fn tile(&self, model: &Model<'_>, aspect: f64) -> [f64; 2] {
         match model.prices.tile_rule {
             TileRule::Blocks { least_count } => {
                 let pixels = (model.prices.tile_bytes / self.live_bytes(model) / 1.5).min(self.pixels / least_count);
-                let rows = (pixels.clamp(TILE_PIXELS[0], TILE_PIXELS[1]) / TILE_ASPECT).sqrt();
-                [rows, rows * TILE_ASPECT]
+                let rows = (pixels.clamp(TILE_PIXELS[0], TILE_PIXELS[1]) / aspect).sqrt();
+                [rows, rows * aspect]
             }
             TileRule::Bands { halos } => {
                 let bytes: f64 = self.sites.iter().map(|site| self.held_bytes(model, site) * site.density).sum();
@@ -295,7 +297,13 @@ impl Estimate {
     }
 
     pub fn time(&self, model: &Model<'_>) -> f64 {
-        let (prices, tile) = (model.prices, self.tile(model));
+        let is_tall = self.sites.iter().any(|site| site.reach.halo[0] > TALL_HALO);
+        let aspects = TILE_ASPECTS.into_iter().take(1 + usize::from(is_tall));
+        aspects.map(|aspect| self.time_in(model, self.tile(model, aspect))).fold(f64::INFINITY, f64::min)
+    }
+
+    fn time_in(&self, model: &Model<'_>, tile: [f64; 2]) -> f64 {
+        let prices = model.prices;
         let times = |site: &Site| {
             let own = site.reach.frame.apply([1 << 16; 2]).map(|scale| scale as f64 / 65_536.0);
             site.times * scale(site.reach.frame) * with_halo([tile[0] * own[0], tile[1] * own[1]], site.reach.halo)

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::candidates::Candidates;
 use super::choose::choose_stores;
 use super::reuse::{reuse_tiles, share_among_tiles};
-use super::tile::{PLANNED_TILE_BYTES, tile_bytes, tile_needs};
+use super::tile::{PLANNED_TILE_BYTES, least_tile_bytes, tile_bytes, tile_needs};
 use super::{Draft, DraftPass, Prices, Refusal, check_growth};
 use crate::ir::{
     Axis, BinaryOp, Bundle, Edge, Field, FieldId, Graph, Node, Reach, Rebuild, Rewriter, Scale, Shape, Value,
@@ -163,7 +163,7 @@ impl Placer<'_> {
     fn fit(&mut self, values: &[Value], shape: Option<Shape>) -> Bundle {
         let graph = &mut self.draft.graph;
         let reusing = shape.map_or_else(|| values.to_vec(), |shape| reuse_tiles(graph, values, shape));
-        if tile_bytes(graph, &tile_needs(graph, &reusing)) <= self.prices.most_tile_bytes {
+        if least_tile_bytes(graph, &tile_needs(graph, &reusing)) <= self.prices.most_tile_bytes {
             reusing
         } else {
             self.gather(values, true)

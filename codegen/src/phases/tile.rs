@@ -4,6 +4,7 @@ use crate::ir::{FieldId, Graph, Reach, Value};
 
 /// The smallest tile worth a block, as rows and columns.
 const SMALLEST_TILE: [i64; 2] = [8, 32];
+const NARROWEST_TILE: [i64; 2] = [8, 8];
 /// The memory that the fields of the smallest tile are planned for. It leaves room for what the plan did not foresee.
 pub(super) const PLANNED_TILE_BYTES: usize = 30 << 10;
 
@@ -29,13 +30,28 @@ pub(super) fn tile_needs(graph: &Graph, values: &[Value]) -> Vec<(FieldId, Reach
     needs
 }
 
-/// The bytes of those fields, for the smallest tile.
+/// The bytes of those fields, for the smallest tile that is worth a block.
 pub(super) fn tile_bytes(graph: &Graph, needs: &[(FieldId, Reach)]) -> usize {
+    bytes_for(SMALLEST_TILE, graph, needs)
+}
+
+/// The same for the smallest tile of all, which still beats gathering every tap.
+pub(super) fn least_tile_bytes(graph: &Graph, needs: &[(FieldId, Reach)]) -> usize {
+    // Padding and chunks widen a narrow tile's rows by up to so many bytes.
+    let rows: usize = needs.iter().map(|&(id, reach)| tile_size(NARROWEST_TILE, reach)[0] * graph.field(id).values.len()).sum();
+    tile_bytes(graph, needs).min(bytes_for(NARROWEST_TILE, graph, needs) + 16 * rows)
+}
+
+fn bytes_for(tile: [i64; 2], graph: &Graph, needs: &[(FieldId, Reach)]) -> usize {
     let pixel = |id| graph.field(id).values.iter().map(|&value| graph.ty(value).bytes()).sum::<usize>();
-    needs.iter().map(|&(id, reach)| smallest_tile_pixels(reach) * pixel(id)).sum()
+    needs.iter().map(|&(id, reach)| tile_size(tile, reach).iter().product::<usize>() * pixel(id)).sum()
 }
 
 pub(super) fn smallest_tile_pixels(reach: Reach) -> usize {
-    let size = reach.frame.apply(SMALLEST_TILE);
-    (0..2).map(|axis| size[axis] as usize + 2 * reach.halo[axis] as usize).product()
+    tile_size(SMALLEST_TILE, reach).iter().product()
+}
+
+fn tile_size(tile: [i64; 2], reach: Reach) -> [usize; 2] {
+    let size = reach.frame.apply(tile);
+    [0, 1].map(|axis| size[axis] as usize + 2 * reach.halo[axis] as usize)
 }

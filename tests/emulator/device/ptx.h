@@ -20,7 +20,7 @@ inline void prefetch(const unsigned char* from, unsigned bytes) {
 }
 
 inline unsigned opaque(unsigned value) { return value; }
-inline unsigned pinned(unsigned value) { return value; }
+template <class T> void pin(T) {}
 inline unsigned char* opaque_address(unsigned char* address) { return address; }
 template <class T> T read_last(const T* from) { return *from; }
 template <class T> void write_last(T* to, T words) { *to = words; }
@@ -33,6 +33,7 @@ inline float f16_to_f32(unsigned bits) { return __builtin_bit_cast(_Float16, (un
 inline unsigned f32_to_f16(float value) { return value != value ? 0x7fff : __builtin_bit_cast(unsigned short, _Float16(value)); }
 
 inline unsigned round_to_u8(float value) { return min(__float2uint_rn(value), 255u); }
+inline unsigned round_two_bytes(float first, float second, unsigned rest) { return rest << 16 | round_to_u8(second) << 8 | round_to_u8(first); }
 inline unsigned round_to_u16(float value) { return min(__float2uint_rn(value), 65535u); }
 inline int round_to_i8(float value) { return max(-128, min(__float2int_rn(value), 127)); }
 inline int round_to_i16(float value) { return max(-32768, min(__float2int_rn(value), 32767)); }

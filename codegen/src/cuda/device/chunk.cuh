@@ -37,9 +37,23 @@ template <int Size, class T, int N> HELPER Chunk<Size * N> pack(const T (&bits)[
     return chunk;
 }
 
+// Floats, each as `round_to_u8` gives it, side by side.
+template <int N> HELPER Chunk<N> pack_rounded(const f32 (&values)[N]) {
+    Chunk<N> chunk = {};
+    UNROLL
+    for (int at = (N - 1) / 2 * 2; at >= 0; at -= 2)
+        chunk.word[at / 4] = round_two_bytes(values[at], values[lesser(at + 1, N - 1)], chunk.word[at / 4]);
+    return chunk;
+}
+
 // `Image::at`, for a row that changes less often than the column.
 HELPER u8* along_row(const Image& image, u32 row, u32 col, u32 pixel_bytes) {
     return opaque_address(opaque_address(image.at(row, 0, 0)) + (u64)col * pixel_bytes);
+}
+
+// `Image::at`, for a column that changes less often than the row.
+HELPER u8* down_column(const Image& image, u32 row, u32 col, u32 pixel_bytes) {
+    return opaque_address(image.at(0, col, pixel_bytes)) + row * image.pitch;
 }
 
 // No coordinate reads outside the image.

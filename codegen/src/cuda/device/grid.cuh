@@ -39,6 +39,13 @@ struct Cursor {
     }
 };
 
+// A block's place among tiles that lie in rows of `width`. `reciprocal` is 2^63 over that, rounded up.
+struct Tile {
+    u32 row, at;
+
+    HELPER Tile(u64 number, u32 width, u64 reciprocal) : row(__umul64hi(2 * number, reciprocal)), at(number - row * width) {}
+};
+
 // The blocks that share the result of one cell, and this block's place among them.
 struct BlockGroup {
     u32 cell, rank, size;

@@ -57,11 +57,9 @@ HELPER u32 opaque(u32 value) {
     return value;
 }
 
-// Keeps a value's arithmetic out of a branch that follows, which can then be a predicate.
-HELPER u32 pinned(u32 value) {
-    asm volatile("" : "+r"(value));
-    return value;
-}
+// Keeps a value's arithmetic from sinking into a branch that follows.
+HELPER void pin(u32 value) { asm volatile("" ::"r"(value)); }
+HELPER void pin(f32 value) { asm volatile("" ::"f"(value)); }
 
 // These leave their lines as the first for the cache to evict.
 HELPER uint4 read_last(const uint4* from) { return __ldcs(from); }
@@ -110,6 +108,16 @@ ROUND_TO(u8, u32, "cvt.rni.sat.u8.f32")
 ROUND_TO(i8, i32, "cvt.rni.sat.s8.f32")
 ROUND_TO(u16, u32, "cvt.rni.sat.u16.f32")
 ROUND_TO(i16, i32, "cvt.rni.sat.s16.f32")
+
+// Two floats as `round_to_u8` gives them, below the low half of `rest`.
+HELPER u32 round_two_bytes(f32 first, f32 second, u32 rest) {
+#if __CUDA_ARCH__ >= 750
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(rest) : "r"(__float2int_rn(second)), "r"(__float2int_rn(first)), "r"(rest));
+    return rest;
+#else
+    return rest << 16 | round_to_u8(second) << 8 | round_to_u8(first);
+#endif
+}
 
 // The least and the greatest of two floats: a NaN is ignored, and -0 is below +0.
 HELPER f32 float_min(f32 a, f32 b) { return fminf(a, b); }

@@ -34,23 +34,21 @@ impl Emitter<'_> {
         }
     }
 
-    /// The bits of a `Load` at the coordinates of these names. The compiler shares one load among a pixel's channels.
-    pub(super) fn gather(&mut self, load: Value, row: &str, col: &str) -> String {
-        let Node::Load { view, channel, col: column, .. } = self.graph.node(load) else { unreachable!("it is a load") };
+    /// The bits of a `Load`. The compiler shares one load among a pixel's channels.
+    pub(super) fn gather(&mut self, load: Value) -> String {
+        let Node::Load { view, channel, row, col } = self.graph.node(load) else { unreachable!("it is a load") };
         let (ty, bytes, wanted) = (storage(view.ty), view.pixel_bytes(), Lut::of(self.graph, load));
         let (pixel, width) = match self.schedule.luts.iter().find(|(known, _)| Some(*known) == wanted) {
-            Some(&(lut, offset)) => {
-                let index = format!("lesser<u32>({col}, {})", lut.entries - 1);
+            Some(&(lut, offset)) if self.is_named(col) => {
+                let index = format!("lesser<u32>({}, {})", self.name(col), lut.entries - 1);
                 let entry_bytes = lut.entry_bytes();
                 (format!("shared_memory() + {offset} + {index} * {entry_bytes}"), alignment(entry_bytes.into()))
             }
-            None => {
-                let image = self.arguments.image(view);
-                let pixel = match self.scope.columns.get(&(view, column)) {
-                    // A product takes one instruction where a sum of 64 bits takes two, so the factor 1 is hidden.
-                    Some(held) if bytes == 1 => format!("in_nearest_row({image}, {row}, {held}[u][x], one)"),
-                    Some(held) => format!("in_nearest_row({image}, {row}, {held}[u][x], {bytes})"),
-                    None => format!("nearest_pixel({image}, {row}, {col}, {bytes})"),
+            _ => {
+                let (image, row) = (self.arguments.image(view), self.name(row));
+                let pixel = match self.scope.columns.get(&(view, col)) {
+                    Some((col, more)) => plus(&format!("in_nearest_row({image}, {row}, {col}, {bytes})"), more * bytes as i64),
+                    None => format!("nearest_pixel({image}, {row}, {}, {bytes})", self.name(col)),
                 };
                 (pixel, self.gather_width(view))
             }
@@ -63,7 +61,8 @@ impl Emitter<'_> {
         }
     }
 
-    fn gather_width(&self, view: View) -> u32 {
+    /// The width of each access to a gathered pixel.
+    pub(super) fn gather_width(&self, view: View) -> u32 {
         let is_aligned = self.schedule.layout.has_aligned_pixels(&self.schedule.survey, view);
         if is_aligned { alignment(view.pixel_bytes() as u64) } else { view.ty.bytes() as u32 }
     }

@@ -3,7 +3,6 @@
 use super::runs::Run;
 use super::spelling::{from_bits, register, to_bits};
 use super::{Emitter, say};
-use crate::cuda::plan::tuning::{LIGHT_LOOP_UNROLL, MAX_LIGHT_TURN};
 use crate::ir::{BinaryOp, Bundle, Loop, Node, Value};
 
 /// The variable that holds a loop's result.
@@ -69,25 +68,17 @@ impl Emitter<'_> {
                 e.bind(carried.state, carried.state.to_string());
             }
             let runs = Run::all(graph, whole);
-            if !runs.is_empty() {
+            let (head, first) = if !runs.is_empty() {
                 e.turns_by_runs(value, whole, &runs);
-            }
-            // A loop of a few loads waits for them once in so many turns.
-            let pragma = match (runs.is_empty(), e.schedule.survey.gathers_in_loop && e.is_light(whole)) {
-                (false, _) => "else _Pragma(\"unroll 1\")\n".to_owned(),
-                (true, true) => format!("_Pragma(\"unroll {LIGHT_LOOP_UNROLL}\")\n"),
-                (true, false) => String::new(),
+                ("else _Pragma(\"unroll 1\")\n".to_owned(), "0")
+            } else if e.is_light(whole) {
+                (e.whole_groups(value, whole), "done")
+            } else {
+                (String::new(), "0")
             };
             e.bind(turn, turn.to_string());
-            e.block(&format!("{pragma}for ({} {turn} = 0;; ++{turn})", ty(turn)), |e| e.turn(value, whole));
+            e.block(&format!("{head}for ({} {turn} = {first};; ++{turn})", ty(turn)), |e| e.turn(value, whole));
         });
-    }
-
-    /// Whether a loop counts its turns, and each does little more than load and add a pixel.
-    fn is_light(&self, whole: &Loop) -> bool {
-        let body = self.graph.cone_until(whole.body(), |value| self.is_named(value));
-        let has_loop = body.iter().any(|&value| matches!(self.graph.node(value), Node::Loop { .. }));
-        whole.count(self.graph).is_some() && !has_loop && self.graph.cost(&body) <= MAX_LIGHT_TURN
     }
 
     fn turn(&mut self, value: Value, whole: &Loop) {

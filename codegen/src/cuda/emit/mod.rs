@@ -9,6 +9,7 @@ pub(crate) mod header;
 mod loops;
 mod runs;
 pub(crate) mod spelling;
+mod squares;
 mod values;
 
 pub(crate) use code::{Code, commas, plus, say};
@@ -100,6 +101,7 @@ impl<'a> Emitter<'a> {
         match place {
             Place::Linear { index } => format!("{image}.data + {index} * {bytes}"),
             Place::AlongRow { col, .. } => format!("along_row({image}, {row}, {col}, {bytes})"),
+            Place::DownColumn { col, .. } => format!("down_column({image}, {row}, {col}, {bytes})"),
             Place::Anywhere { col, .. } => format!("{image}.at({row}, {col}, {bytes})"),
         }
     }

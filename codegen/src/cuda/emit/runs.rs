@@ -1,11 +1,12 @@
-//! Counted loops that read along a row of narrow pixels. Each pixel's loop reads other lines than its neighbour's, so
-//! it takes its bytes a word at a time, and a few turns ahead.
+//! Counted loops that wait for memory. They take their turns in groups, whose loads are issued together. A run of
+//! narrow pixels along a row moves as words, since each pixel's loop reads other lines than its neighbour's.
 
 use rustc_hash::FxHashSet;
 
 use super::header::{RAGGED, headers};
 use super::spelling::{from_bits, register, storage};
 use super::{Emitter, say};
+use crate::cuda::plan::tuning::{LIGHT_LOOP_TURNS, MAX_LIGHT_TURN};
 use crate::ir::{BinaryOp, Graph, Loop, Node, Value, View};
 
 headers!(RUN = "run.cuh" + RAGGED;);
@@ -33,8 +34,7 @@ impl Run {
         let turning = graph.dependents(&cone, is_own);
         let body = Vec::from_iter(cone.into_iter().filter(|value| turning.contains(value)));
         let has_loop = body.iter().any(|&value| matches!(graph.node(value), Node::Loop { .. }));
-        let is_counted = whole.count(graph).is_some_and(|count| !turning.contains(&count))
-            && matches!(graph.node(whole.stop), Node::Binary(_, _, done) if is_next(graph, done, whole.turn));
+        let is_counted = whole.count(graph).is_some_and(|count| !turning.contains(&count)) && counts_up(graph, whole);
         let mut runs: Vec<Run> = Vec::new();
         for &load in body.iter().filter(|_| is_counted && !has_loop && graph.cost(&body) <= MAX_TURN_COST) {
             let Node::Load { view, row, col, .. } = graph.node(load) else { continue };
@@ -51,8 +51,11 @@ impl Run {
     }
 }
 
-fn is_next(graph: &Graph, value: Value, turn: Value) -> bool {
-    matches!(graph.node(value), Node::Binary(BinaryOp::Add, a, one) if a == turn && graph.as_const(one) == Some(1))
+/// Whether a loop stops once its turns have come to some count.
+fn counts_up(graph: &Graph, whole: &Loop) -> bool {
+    let Node::Binary(BinaryOp::Le, _, done) = graph.node(whole.stop) else { return false };
+    let is_next = matches!(graph.node(done), Node::Binary(BinaryOp::Add, a, one) if a == whole.turn && graph.as_const(one) == Some(1));
+    is_next && matches!(graph.node(whole.enter), Node::Binary(BinaryOp::Lt, ..) | Node::Const(_))
 }
 
 /// Whether a value is the turn, plus what no turn changes.
@@ -70,38 +73,64 @@ fn follows(graph: &Graph, mut value: Value, turn: Value, turning: &FxHashSet<Val
 impl Emitter<'_> {
     /// Writes `if (the runs are inside their rows) { all the turns }`, once the states are declared.
     pub(super) fn turns_by_runs(&mut self, value: Value, whole: &Loop, runs: &[Run]) {
-        let (graph, turn) = (self.graph, whole.turn);
-        let count = self.compute(&[whole.count(graph).expect("it counts")]).remove(0);
+        let count = self.compute(&[whole.count(self.graph).expect("it counts")]).remove(0);
         self.include(&RUN);
         for (number, run) in runs.iter().enumerate() {
             say!(self, "Run<{}, {TURNS}> run{number};", run.view.pixel_bytes());
             self.block("", |e| {
-                e.bind(turn, "0".to_owned());
+                e.bind(whole.turn, "0".to_owned());
                 let (at, image) = (e.compute(&[run.row, run.col]).join(", "), e.arguments.image(run.view));
                 say!(e, "run{number}.open({image}, {at}, {count});");
             });
         }
         let are_inside = Vec::from_iter((0..runs.len()).map(|number| format!("run{number}.is_inside"))).join(" && ");
-        self.block(&format!("if ({are_inside})"), |e| {
-            e.block(&format!("_Pragma(\"unroll 1\")\nfor (u32 done = 0; done < {count}; done += {TURNS})"), |e| {
-                for (number, run) in runs.iter().enumerate() {
-                    let image = e.arguments.image(run.view);
-                    say!(e, "const auto pixels{number} = run{number}.next({image}, done + {TURNS} < {count});");
+        self.block(&format!("if ({are_inside})"), |e| e.groups_of_turns(value, whole, runs, (TURNS, &count)));
+    }
+
+    /// Writes the whole groups of turns of a loop that has no runs, and declares `done`, the turns in them.
+    pub(super) fn whole_groups(&mut self, value: Value, whole: &Loop) -> String {
+        let count = self.compute(&[whole.count(self.graph).expect("it counts")]).remove(0);
+        self.groups_of_turns(value, whole, &[], (LIGHT_LOOP_TURNS, &count));
+        format!("if (done < {count}) ")
+    }
+
+    fn groups_of_turns(&mut self, value: Value, whole: &Loop, runs: &[Run], (turns, count): (u32, &str)) {
+        let (graph, turn) = (self.graph, whole.turn);
+        let group = |e: &mut Self, is_whole: bool| {
+            for (number, run) in runs.iter().enumerate() {
+                let (image, goes_on) = (e.arguments.image(run.view), format!("{is_whole} && done + {turns} < {count}"));
+                say!(e, "const auto pixels{number} = run{number}.next({image}, {goes_on});");
+            }
+            e.block(&format!("UNROLL\nfor (int step = 0; step < {}; ++step)", turns - u32::from(!is_whole)), |e| {
+                if !is_whole {
+                    say!(e, "if (step > 0 && done + step >= {count}) break;");
                 }
-                e.block(&format!("UNROLL\nfor (int step = 0; step < {TURNS}; ++step)"), |e| {
-                    say!(e, "const {} {turn} = done + step;\nif (step > 0 && done + step >= {count}) break;", register(graph.ty(turn)));
-                    e.bind(turn, turn.to_string());
-                    for (number, run) in runs.iter().enumerate() {
-                        for &load in &run.loads {
-                            let Node::Load { view, channel, .. } = graph.node(load) else { unreachable!("it is a load") };
-                            let bits = format!("element<{}>(pixels{number}, {} * step + {channel})", storage(view.ty), view.channels);
-                            e.bind(load, from_bits(view.ty, &bits));
-                        }
-                    }
-                    e.assign_results(value, whole);
-                    e.advance_states(whole);
-                });
+                say!(e, "const {} {turn} = done + step;", register(graph.ty(turn)));
+                e.bind(turn, turn.to_string());
+                for (number, &load) in runs.iter().enumerate().flat_map(|(at, run)| run.loads.iter().map(move |load| (at, load))) {
+                    let Node::Load { view, channel, .. } = graph.node(load) else { unreachable!("it is a load") };
+                    let bits = format!("element<{}>(pixels{number}, {} * step + {channel})", storage(view.ty), view.channels);
+                    e.bind(load, from_bits(view.ty, &bits));
+                }
+                e.assign_results(value, whole);
+                e.advance_states(whole);
             });
-        });
+        };
+        say!(self, "u32 done = 0;");
+        self.block(&format!("_Pragma(\"unroll 1\")\nfor (; done + {turns} <= {count}; done += {turns})"), |e| group(e, true));
+        if !runs.is_empty() {
+            self.block(&format!("if (done < {count})"), |e| group(e, false));
+        }
+    }
+
+    /// Whether a loop counts its turns, and each does little more than gather a pixel and add it.
+    pub(super) fn is_light(&self, whole: &Loop) -> bool {
+        let body = self.graph.cone_until(whole.body(), |value| self.is_named(value));
+        let has = |is: fn(Node) -> bool| body.iter().any(|&value| is(self.graph.node(value)));
+        whole.count(self.graph).is_some_and(|count| self.is_named(count) && self.graph.as_const(count).is_none())
+            && counts_up(self.graph, whole)
+            && has(|node| matches!(node, Node::Load { .. }))
+            && !has(|node| matches!(node, Node::Loop { .. }))
+            && self.graph.cost(&body) <= MAX_LIGHT_TURN
     }
 }

@@ -8,6 +8,7 @@ use super::dot::Dots;
 use super::guarded::Guarded;
 use super::header::headers;
 use super::spelling::{self, Overflow, from_bits, literal, register, storage};
+use super::squares::Squares;
 use crate::cuda::site::Place;
 use crate::ir::{BinaryOp, FieldId, Node, Type, Value, View};
 
@@ -27,8 +28,8 @@ pub(crate) struct Scope {
     pub(super) is_inside: Option<String>,
     /// For each channel of a field that is read at run-time offsets, its plane, and the pixel's row and column in that.
     pub planes: FxHashMap<(FieldId, u32), (String, [String; 2])>,
-    /// The arrays that hold some columns of images for each chunk `u` and lane `x`, moved inside the image.
-    pub columns: FxHashMap<(View, Value), String>,
+    /// Columns of images that are known to be inside them, each as an expression and so many pixels more.
+    pub columns: FxHashMap<(View, Value), (String, i64)>,
     /// For the turn being written, the rows of such channels that are in registers, by their offsets.
     pub rows: FxHashMap<(FieldId, u32, Value), HeldRow>,
 }
@@ -130,6 +131,7 @@ impl Emitter<'_> {
             }
             match self.graph.node(value) {
                 _ if dots.covers(value) || self.tested_element(value).is_some() || self.element(value).is_some() => {}
+                Node::Load { view, row, col, .. } if self.scope.columns.contains_key(&(view, col)) && !self.graph.is_here(row, col) => stack.push(row),
                 Node::Loop { .. } => {
                     stack.extend(self.graph.loop_parts(value).iter().flat_map(|whole| self.before_loop(whole)))
                 }
@@ -141,8 +143,12 @@ impl Emitter<'_> {
         }
         let mut needed: Vec<Value> = needed.into_iter().collect();
         needed.sort_unstable();
+        let squares = Squares::find(self.graph, if self.scope.columns.is_empty() { &needed } else { &[] });
         for value in needed {
-            self.define(value, &dots);
+            squares.define(self, value);
+            if !self.is_named(value) {
+                self.define(value, &dots);
+            }
         }
         roots.iter().map(|root| self.scope.names[root].clone()).collect()
     }
@@ -217,10 +223,7 @@ impl Emitter<'_> {
                 };
                 from_bits(ty, &format!("({}){entry}", storage(ty)))
             }
-            Node::Load { row, col, .. } => {
-                let [row, col] = [row, col].map(|at| names[&at].clone());
-                from_bits(ty, &self.gather(value, &row, &col))
-            }
+            Node::Load { .. } => from_bits(ty, &self.gather(value)),
             Node::TapAt { field, channel, rows, cols, halo } => {
                 let (plane, at) = &self.scope.planes[&(field, channel)];
                 let [row, col] = [(0, rows), (1, cols)].map(|(axis, offset)| {

@@ -3,7 +3,7 @@
 use super::{Demand, Fused, Method};
 use crate::cuda::emit::header::{RAGGED, headers};
 use crate::cuda::emit::spelling::{carrier, to_bits};
-use crate::cuda::emit::{Emitter, say};
+use crate::cuda::emit::{Emitter, commas, say};
 use crate::cuda::plan::{Operand, Order, Planning};
 use crate::cuda::site::{Chunk, Fill};
 use crate::ir::{Bundle, Conversion, Graph, Node, Store, Type, Value, View};
@@ -36,7 +36,15 @@ impl Fused for Store {
         let packed = planning.packed_chunks.iter().position(|chunk| *chunk == self.values);
         let copied = || copied_view(&planning.pass.graph, &self.values, view.ty).map(|view| planning.survey.operand_index(view));
         let ready = packed.map(|number| format!("packed{number}")).or_else(|| Some(format!("in{}", copied()?)));
-        Box::new(ChunkStore { number: planning.number, sink: self.clone(), ready, writer })
+        // A walk that computes some values ahead gives their names, and not those of their operands.
+        let is_plain = |value: Value| match (planning.layout.order, &planning.survey.separation) {
+            (Order::Stencil { .. }, _) => false,
+            (Order::Separable { .. }, Some(parts)) => !parts.holds(value),
+            _ => true,
+        };
+        let float = |&value: &Value| unrounded(&planning.pass.graph, value).filter(|_| block.lanes > 1 && is_plain(value));
+        let floats = self.values.iter().map(float).collect();
+        Box::new(ChunkStore { number: planning.number, sink: self.clone(), ready, floats, writer })
     }
 }
 
@@ -46,6 +54,8 @@ struct ChunkStore {
     sink: Store,
     /// The chunk that holds its pixels already: as they were loaded, or as the walk has packed them.
     ready: Option<String>,
+    /// If each channel is a float that is rounded to a byte, those floats. One instruction rounds and packs two.
+    floats: Option<Bundle>,
     writer: Writer,
 }
 
@@ -59,30 +69,45 @@ impl Method for ChunkStore {
     }
 
     fn inputs(&self, _: &Graph) -> Bundle {
-        if self.ready.is_some() { Vec::new() } else { self.sink.values.clone() }
+        if self.ready.is_some() { Vec::new() } else { self.floats.as_ref().unwrap_or(&self.sink.values).clone() }
     }
 
     fn open_chunk(&self, e: &mut Emitter<'_>, chunk: &Chunk) {
         if self.ready.is_none() {
-            say!(e, "{} out{}[{}];", carrier(self.sink.view.ty), self.number, chunk.lanes * self.sink.view.channels);
+            let ty = if self.floats.is_some() { Type::F32 } else { carrier(self.sink.view.ty) };
+            say!(e, "{ty} out{}[{}];", self.number, chunk.lanes * self.sink.view.channels);
         }
     }
 
     fn lane(&self, e: &mut Emitter<'_>) {
-        if self.ready.is_none() {
-            put_pixel(e, &format!("out{}", self.number), &self.sink.values);
+        match &self.floats {
+            _ if self.ready.is_some() => {}
+            Some(floats) => {
+                for (channel, name) in e.compute(floats).iter().enumerate() {
+                    say!(e, "out{}[{} * x + {channel}] = {name};", self.number, floats.len());
+                }
+            }
+            None => put_pixel(e, &format!("out{}", self.number), &self.sink.values),
         }
     }
 
     fn close_chunk(&self, e: &mut Emitter<'_>, chunk: &Chunk) {
         let Store { view, row, .. } = self.sink;
-        let pixels = self.ready.clone().unwrap_or_else(|| format!("pack<{}>(out{})", view.ty.bytes(), self.number));
+        let pixels = self.ready.clone().unwrap_or_else(|| match self.floats {
+            Some(_) => format!("pack_rounded(out{})", self.number),
+            None => format!("pack<{}>(out{})", view.ty.bytes(), self.number),
+        });
         let to = if e.graph.node(row) == Node::Row {
             e.address(view, chunk.place)
         } else {
             let row = e.compute(&[row]).remove(0);
             e.address_in_row(view, chunk.place, &row)
         };
+        // Scalars that are stored one by one need no packing.
+        if chunk.lanes == 1 && self.writer.alignment == view.ty.bytes() as u32 && self.ready.is_none() && self.floats.is_none() && view.ty.bytes() < 4 {
+            let each = (0..view.channels).map(|channel| format!("to{0}[{channel}] = out{0}[{channel}]", self.number));
+            return say!(e, "{0}* const to{1} = ({0}*)({to});\n{2};", view.ty.unsigned(), self.number, commas(each));
+        }
         self.writer.write(e, chunk, &to, &pixels);
     }
 }
@@ -151,6 +176,12 @@ pub(crate) fn put_pixel(e: &mut Emitter<'_>, array: &str, values: &[Value]) {
         let at = if values.len() == 1 { "x".to_owned() } else { format!("{} * x + {channel}", values.len()) };
         say!(e, "{array}[{at}] = {};", to_bits(e.graph.ty(values[channel]), name));
     }
+}
+
+/// The `F32` that a value rounds to a `U8`.
+pub(crate) fn unrounded(graph: &Graph, value: Value) -> Option<Value> {
+    let Node::Convert(Conversion::Saturate, float) = graph.node(value) else { return None };
+    ((graph.ty(float), graph.ty(value)) == (Type::F32, Type::U8)).then_some(float)
 }
 
 /// The view whose chunk already holds exactly these values as scalars of type `ty`.

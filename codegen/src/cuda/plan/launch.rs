@@ -73,6 +73,11 @@ impl Strips {
         list.word("band_rows", |_, launch| launch.strips().band_rows);
         list.word("team", |_, launch| launch.strips().team);
     }
+
+    /// What a walk whose blocks each take a tile of one strip has in `p` too. See `Tile` in `grid.cuh`.
+    pub fn tile_parameters(list: &mut Parameters<'_>) {
+        list.word("per_strip", |_, launch| (1u64 << 63).div_ceil(launch.strips().count));
+    }
 }
 
 /// What takes a piece of work, and so how a small image can be spread over the GPU.

@@ -111,7 +111,7 @@ impl Layout {
         let order = match survey.kind {
             Kind::Pointwise if is_flat(pass, survey, arguments, lanes) => Order::Flat { waves },
             Kind::Pointwise => Order::Pitched { waves },
-            Kind::AlongRows if survey.separation.is_some() && is_longer(16, 1) && std::env::var("GF_ALONG").is_err() => {
+            Kind::AlongRows if survey.separation.is_some() && is_longer(16, 1) && enlarges(survey, arguments, rows) && std::env::var("GF_ALONG").is_err() => {
                 lanes = policy.lanes.unwrap_or_else(|| separable_lanes(pass, survey, arguments));
                 Order::Separable { ragged: ragged(lanes) }
             }
@@ -256,6 +256,11 @@ fn is_flat(pass: &Pass, survey: &Survey, arguments: &[u64], lanes: u32) -> bool 
     !survey.needs_coordinates && survey.operands.iter().all(is_dense_and_aligned)
 }
 
+/// Whether it has more rows than what it resamples, so that neighbouring rows share their lines.
+fn enlarges(survey: &Survey, arguments: &[u64], rows: u64) -> bool {
+    survey.gathered.iter().all(|view| view.shape().get(arguments).0 < rows)
+}
+
 /// A wide chunk is cheap to store, but spreads a warp's gathers over more lines. It pays where the image is enlarged.
 fn separable_lanes(pass: &Pass, survey: &Survey, arguments: &[u64]) -> u32 {
     if let Some(lanes) = std::env::var("GF_LANES").ok().and_then(|n| n.parse().ok()) {
@@ -263,10 +268,8 @@ fn separable_lanes(pass: &Pass, survey: &Survey, arguments: &[u64]) -> u32 {
     }
     let cols = pass.shape.get(arguments).1;
     let words = survey.separation.as_ref().map_or(1, |parts| parts.column_words(&pass.graph).max(1));
-    match survey.gathered.iter().all(|view| view.shape().get(arguments).1 < cols) {
-        true => 1 << (SEPARABLE_WORDS / words).clamp(1, 4).ilog2(),
-        false => survey.lanes,
-    }
+    let widens = survey.gathered.iter().all(|view| view.shape().get(arguments).1 <= cols);
+    if widens { 1 << (SEPARABLE_WORDS / words).clamp(1, 4).ilog2() } else { 1 }
 }
 
 fn aligned_pixels(views: &[View], arguments: &[u64]) -> u32 {

@@ -8,7 +8,7 @@ use crate::ir::{Bundle, Enclosing, Graph, Node, Pass, Rewriter, Type, Value, Vie
 /// How the work of such a pass falls apart.
 #[derive(Clone, Debug)]
 pub(crate) struct Separation {
-    /// What is the same all down a column.
+    /// What is the same all down a column, but for the columns that it gathers from.
     pub of_column: Bundle,
     /// What is the same all along a row, but for the lines' indices.
     pub of_row: Bundle,
@@ -72,6 +72,9 @@ impl Separation {
         let from_memory = graph.dependents(&cone, |value| matches!(graph.node(value), Node::Load { .. }));
         let is_mixed = |value: Value| from_memory.contains(&value) && by_row.contains(&value) && by_col.contains(&value);
         let lines = Dominators::new(graph, &cone, &by_row, &is_of_row).lines(graph, &roots, &is_mixed, &late);
+        if lines.is_empty() {
+            return None;
+        }
         for run in &mut runs {
             run.line = lines.iter().position(|line| graph.cone([run.row]).contains(&line.index));
         }
@@ -79,16 +82,24 @@ impl Separation {
         let in_lines: FxHashSet<Value> = lines.iter().flat_map(|line| line.values.iter().copied()).collect();
         // The coordinates themselves are at hand.
         let is_held = |value: &Value| !matches!(graph.node(*value), Node::Row | Node::Col);
-        let mut of_column = graph.frontier(&roots, is_of_col);
+        let is_gathered = |value| matches!(graph.node(value), Node::Load { row, col, .. } if is_of_row(row) && is_of_col(col));
+        let mut of_column = graph.frontier(&roots, |value| is_of_col(value) || is_gathered(value));
+        of_column.retain(|&value| is_of_col(value));
         let mut of_row = graph.frontier(&roots, |value| is_of_row(value) || in_lines.contains(&value));
         of_column.retain(is_held);
         of_row.retain(|value| is_held(value) && !in_lines.contains(value));
         Some(Separation { of_column, of_row, lines, runs })
     }
 
+    /// Whether a value is one of those that it computes ahead.
+    pub fn holds(&self, value: Value) -> bool {
+        let lines = self.lines.iter().map(|line| &line.values);
+        lines.chain([&self.of_row, &self.of_column]).any(|values| values.contains(&value))
+    }
+
     /// The registers that a thread keeps for each of its columns.
     pub fn column_words(&self, graph: &Graph) -> u32 {
-        words(graph, &self.of_column) + self.lines.iter().map(|line| words(graph, &line.values)).sum::<u32>()
+        words(graph, &self.of_column) + 1 + self.lines.iter().map(|line| words(graph, &line.values)).sum::<u32>()
     }
 }
 

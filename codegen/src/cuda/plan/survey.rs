@@ -110,10 +110,14 @@ impl Survey {
         let moving = graph.dependents(&cone, |value| graph.node(value) == Node::Col);
         let is_gather =
             |&&value: &&Value| matches!(graph.node(value), Node::Load { row, col, .. } if !graph.is_here(row, col));
-        let gathers = moving.iter().filter(is_gather).count() as u32;
         let mut enclosing = Enclosing::default();
         enclosing.learn(graph, &cone);
-        let gathers_in_loop = moving.iter().filter(is_gather).any(|&value| !enclosing.of(value).is_empty());
+        let loops = Vec::from_iter(cone.iter().filter_map(|&value| graph.loop_parts(value)));
+        let is_within = |value: Value, turns: fn(u32) -> bool| {
+            loops.iter().any(|whole| turns(whole.expected_turns) && enclosing.of(value).contains(&whole.turn))
+        };
+        let usual = || moving.iter().filter(is_gather).filter(|&&value| !is_within(value, |turns| turns == 0));
+        let (gathers, gathers_in_loop) = (usual().count() as u32, usual().any(|&value| is_within(value, |turns| turns > 1)));
         let lanes = match resamples {
             true if gathers_in_loop => 1,
             true => gathering_lanes(&operands, gathers),
@@ -121,7 +125,7 @@ impl Survey {
         };
         let has_long_loop = graph.has_long_loop(&cone);
         let may_separate = kind == Kind::AlongRows && !has_long_loop && !groups(|grouping| grouping != Grouping::Whole);
-        let fits = |parts: &Separation| parts.column_words(graph) <= 2 * SEPARABLE_WORDS && words(graph, &parts.of_row) <= MAX_ROW_WORDS;
+        let fits = |parts: &Separation| parts.column_words(graph) <= SEPARABLE_WORDS && words(graph, &parts.of_row) <= MAX_ROW_WORDS;
         Survey {
             separation: may_separate.then(|| Separation::of(pass)).flatten().filter(fits),
             has_long_loop,

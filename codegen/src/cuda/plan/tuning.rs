@@ -69,13 +69,17 @@ pub const MANY_GATHERS: u32 = 8;
 /// The most chunks of a resampled run that are unrolled.
 pub const MAX_SAMPLED_UNROLL: u32 = 2;
 /// The registers that a thread keeps for all its columns, when it resamples down a strip.
-pub const SEPARABLE_WORDS: u32 = 54;
+pub const SEPARABLE_WORDS: u32 = 72;
+/// The registers that it needs beside those.
+pub const SEPARABLE_REGISTERS: u32 = 26;
+/// Threads in a block of such warps.
+pub const SEPARABLE_THREADS: u32 = 128;
 /// The most words that the lanes of such a warp share for each row.
 pub const MAX_ROW_WORDS: u32 = 24;
 /// The most primitives in a turn of a loop that waits for memory rather than for arithmetic.
 pub const MAX_LIGHT_TURN: u32 = 12;
 /// The turns of such a loop whose loads are issued together.
-pub const LIGHT_LOOP_UNROLL: u32 = 16;
+pub const LIGHT_LOOP_TURNS: u32 = 16;
 /// Threads in a block whose pixels gather in a loop. They may be few, and should spread over the whole GPU.
 pub const LOOPING_THREADS: u32 = 64;
 /// Rows are cut up only when there are fewer of them than the teams divided by this.
@@ -108,9 +112,9 @@ pub const MAX_JOINT_BYTES: u32 = 128;
 pub const MAX_JOINT_NODES: u32 = 48;
 
 /// The rows of the tiles to try.
-pub const TILE_ROWS: [u32; 5] = [8, 16, 32, 64, 128];
+pub const TILE_ROWS: [u32; 6] = [8, 16, 32, 64, 128, 256];
 /// Their columns.
-pub const TILE_COLS: [u32; 5] = [32, 64, 128, 256, 512];
+pub const TILE_COLS: [u32; 7] = [8, 16, 32, 64, 128, 256, 512];
 /// The threads of a block to try.
 pub const TILE_THREADS: [u32; 2] = [256, 128];
 /// The registers of a thread to try.
@@ -163,6 +167,9 @@ pub struct TileCosts {
     pub code: f64,
     /// How much slower it is for each register too many.
     pub spill: f64,
+    /// The issue slots that every warp takes for a tile, and for each of its stages.
+    pub tile_slots: f64,
+    pub stage_slots: f64,
     /// For each issue slot of a warp that runs alone.
     pub slot_path: f64,
     /// For a round of loads.
@@ -189,6 +196,8 @@ pub static H100: Tuning = Tuning {
         row_bytes: 24.0,
         code: 1.0 / 8000.0,
         spill: 0.03,
+        tile_slots: 40.0,
+        stage_slots: 20.0,
         slot_path: 2.0,
         load_path: 1500.0,
         stage_path: 150.0,

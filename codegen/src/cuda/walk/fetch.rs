@@ -21,6 +21,11 @@ impl Edges {
         let lanes = e.schedule.block.lanes;
         let inside = if self.ragged { format!("lesser(cols - {col}, {lanes}u)") } else { lanes.to_string() };
         say!(e, "const int live = {col} < cols ? {inside} : 0;");
+        self.fill()
+    }
+
+    /// Of a chunk that starts in the image, once `live` is declared.
+    pub fn fill(self) -> Fill {
         if self.ragged { Fill::Ragged { live: "live" } } else { Fill::Whole }
     }
 
@@ -56,6 +61,14 @@ impl Emitter<'_> {
     pub(super) fn name_thread(&mut self, spreads: bool) {
         let warp = if spreads { "spread_warp" } else { "packed_warp" };
         say!(self, "const u32 thread = grid.{warp}() * 32 + threadIdx.x % 32, threads = grid.threads();");
+    }
+
+    /// Loops over a block's tiles of `height` rows, as `tile`.
+    pub(super) fn each_tile(&mut self, height: &str, body: impl FnOnce(&mut Self)) {
+        self.block("for (u64 number = grid.block;; number += grid.blocks)", |e| {
+            say!(e, "const Tile tile(number, p.strips, p.per_strip);\nif ((u64)tile.row * {height} >= rows) break;");
+            body(e);
+        });
     }
 
     /// The `Fetch` type for a view's chunks.

@@ -139,6 +139,5 @@ pub(super) fn estimated_bin(graph: &mut Graph, value: Value, slot: Slot, _: u32)
     let is_in_doubt = graph.all([is_below, is_near, is_not_zero]);
     let first_new = graph.len();
     let exact = exact_bin(graph, value, slot, 0).0;
-    let exact = graph.seldom(is_in_doubt, &[exact], first_new)[0];
-    (graph.select(is_in_doubt, exact, bin), has_bin)
+    (graph.seldom(is_in_doubt, &[exact], &[bin], first_new)[0], has_bin)
 }

@@ -75,43 +75,42 @@ pub(super) struct Footprint {
     pub fraction: Value,
 }
 
-/// Whether the pixels down a column blend the same lines.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Lines {
-    /// They do, so each blend along a row must stand by itself.
-    Shared,
-    /// Each pixel has its own.
-    Own,
-}
-
 /// Blends along each row, then down the rows, and rounds once.
-pub(super) fn interpolate(graph: &mut Graph, source: &Source, inter: Inter, [rows, cols]: [Footprint; 2], lines: Lines) -> Bundle {
+pub(super) fn interpolate(graph: &mut Graph, source: &Source, inter: Inter, [rows, cols]: [Footprint; 2]) -> Bundle {
     if inter == Inter::Nearest {
         return source.read(graph, [rows.lines[0], cols.lines[0]]);
     }
-    let ty = source.ty(graph);
+    let sum = if is_always_finite(graph, source) { weighted_sum } else { sum_of_weighed_taps };
+    let (ty, sums) = (source.ty(graph), blend(graph, source, inter, [rows, cols], sum));
+    sums.into_iter().map(|sum| round_to(graph, sum, ty)).collect()
+}
+
+/// The same with less work, and whether it holds: a NaN or an infinity may have met a weight of 0.
+pub(super) fn interpolate_numbers(graph: &mut Graph, source: &Source, inter: Inter, footprints: [Footprint; 2]) -> (Bundle, Value) {
+    let (ty, sums) = (source.ty(graph), blend(graph, source, inter, footprints, weighted_sum));
+    let doubted = if is_always_finite(graph, source) { &[] } else { &sums[..] };
+    let are_numbers: Bundle = doubted.iter().map(|&sum| graph.binary(Eq, sum, sum)).collect();
+    (sums.into_iter().map(|sum| round_to(graph, sum, ty)).collect(), graph.all(are_numbers))
+}
+
+fn blend(
+    graph: &mut Graph,
+    source: &Source,
+    inter: Inter,
+    [rows, cols]: [Footprint; 2],
+    sum: fn(&mut Graph, &[Value], &[Value]) -> Value,
+) -> Bundle {
+    let float = source.ty(graph).float();
     let [down, across] = [rows.fraction, cols.fraction].map(|fraction| {
-        let past = graph.cast(fraction, ty.float());
+        let past = graph.cast(fraction, float);
         weights(graph, inter, past)
     });
-    let mut read_row = |&row: &Line| Vec::from_iter(cols.lines.iter().map(|&col| source.read(graph, [row, col])));
-    let pixels: Vec<Vec<Bundle>> = rows.lines.iter().map(&mut read_row).collect();
-    let blend = |graph: &mut Graph, sum: fn(&mut Graph, &[Value], &[Value]) -> Value| {
-        let blended = Vec::from_iter(pixels.iter().map(|row| by_channel(row, |values| sum(graph, values, &across))));
-        by_channel(&blended, |values| sum(graph, values, &down))
-    };
-    let is_finite = is_always_finite(graph, source);
-    let mut sums = blend(graph, if is_finite || lines == Lines::Own { weighted_sum } else { sum_of_weighed_taps });
-    if !is_finite && lines == Lines::Own {
-        // The two sums differ only where the plain one is NaN.
-        let are_nan: Bundle = sums.iter().map(|&sum| graph.binary(Ne, sum, sum)).collect();
-        let has_nan = are_nan[1..].iter().fold(are_nan[0], |any, &is_nan| graph.binary(Or, any, is_nan));
-        let first_new = graph.len();
-        let careful = blend(graph, sum_of_weighed_taps);
-        let careful = graph.seldom(has_nan, &careful, first_new);
-        sums = graph.select_each(has_nan, &careful, &sums);
+    let mut blended = Vec::new();
+    for &row in &rows.lines {
+        let pixels: Vec<Bundle> = cols.lines.iter().map(|&col| source.read(graph, [row, col])).collect();
+        blended.push(by_channel(&pixels, |values| sum(graph, values, &across)));
     }
-    sums.into_iter().map(|sum| round_to(graph, sum, ty)).collect()
+    by_channel(&blended, |values| sum(graph, values, &down))
 }
 
 /// Whether every pixel, the border's too, is an integer or was converted from one without overflow.

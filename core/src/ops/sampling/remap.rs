@@ -3,8 +3,8 @@
 use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Graph, Type, UnaryOp, Value};
 use gridfuse_codegen::tape::OpCall;
 
-use super::interpolate::{Footprint, Inter, Lines, interpolate};
-use super::source::{Border, Input, Source};
+use super::interpolate::{Footprint, Inter, interpolate, interpolate_numbers};
+use super::source::{Border, Input, Line, Source};
 use crate::expr::Tape;
 use crate::expr::node::{node, own};
 use crate::expr::tape::Item;
@@ -49,6 +49,42 @@ fn lower(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
 
 /// The source at a row and a column that may be any floats.
 pub(crate) fn sample(graph: &mut Graph, source: &Source, inter: Inter, at: [Value; 2]) -> Bundle {
+    // The short way may read outside a tiny source, where a loop must not run.
+    if inter == Inter::Nearest || graph.has_long_loop(&graph.cone(source.values.clone())) {
+        return sample_anywhere(graph, source, inter, at);
+    }
+    let (usual, holds) = sample_inside(graph, source, inter, at);
+    let (fails, first_new) = (graph.not(holds), graph.len());
+    let other = sample_anywhere(graph, source, inter, at);
+    graph.seldom(fails, &other, &usual, first_new)
+}
+
+/// The sample, with no thought for the border; and whether that holds. It does for a footprint that is a line clear of
+/// every edge, which also rules out a coordinate that is NaN, since that becomes 0.
+fn sample_inside(graph: &mut Graph, source: &Source, inter: Inter, at: [Value; 2]) -> (Bundle, Value) {
+    let (shifts, size) = (inter.shifts(), graph.size_of(source.shape));
+    let (before, lines) = (i128::from(1 - shifts.start()), shifts.clone().count() as i128);
+    let wholes = at.map(|at| graph.unary(UnaryOp::Floor, at));
+    let bases = wholes.map(|whole| graph.cast(whole, Type::I32));
+    let are_inside = [0, 1].map(|axis| {
+        let (clearance, room) = (graph.binary_int(Sub, bases[axis], before), graph.binary_int(Sub, size[axis], lines + 1));
+        let room = graph.binary_int(Max, room, 0);
+        graph.is_inside(clearance, room)
+    });
+    let (is_inside, anywhere) = (graph.all(are_inside), graph.int(Type::I32, before));
+    let footprints = [0, 1].map(|axis| {
+        let base = graph.select(is_inside, bases[axis], anywhere);
+        let line = |shift: i32| {
+            let index = graph.binary_int(Add, base, shift.into());
+            Line::inside(graph, index)
+        };
+        Footprint { lines: shifts.clone().map(line).collect(), fraction: graph.binary(Sub, at[axis], wholes[axis]) }
+    });
+    let (pixel, are_numbers) = interpolate_numbers(graph, source, inter, footprints);
+    (pixel, graph.binary(And, is_inside, are_numbers))
+}
+
+fn sample_anywhere(graph: &mut Graph, source: &Source, inter: Inter, at: [Value; 2]) -> Bundle {
     let at = at.map(|at| if inter == Inter::Nearest { graph.unary(UnaryOp::RoundEven, at) } else { at });
     let footprints = [0, 1].map(|axis| footprint(graph, source, inter, axis, at[axis]));
     // Weights need not add up to exactly 1, so a constant border is selected, not blended with itself.
@@ -57,7 +93,7 @@ pub(crate) fn sample(graph: &mut Graph, source: &Source, inter: Inter, at: [Valu
         let any_line = footprints[axis].lines.iter().fold(never, |any, line| graph.binary(Or, any, line.exists));
         graph.binary(And, is_number, any_line)
     });
-    let (touches, pixel) = (graph.all(touches), interpolate(graph, source, inter, footprints, Lines::Own));
+    let (touches, pixel) = (graph.all(touches), interpolate(graph, source, inter, footprints));
     source.or_constant(graph, touches, pixel)
 }
 

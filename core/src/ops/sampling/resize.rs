@@ -8,7 +8,7 @@ use super::antialias::filtered;
 use super::area::{Coverage, Stage, average, average_across, average_down};
 use super::batch::Batch;
 use super::blend::round_to;
-use super::interpolate::{Inter, Lines, interpolate};
+use super::interpolate::{Inter, interpolate};
 use super::source::{Border, Input, Line, Source, reader};
 use super::span::Span;
 use crate::expr::Tape;
@@ -220,7 +220,7 @@ fn scale(
         }
         (inter, Stage::Whole) => {
             let footprints = spans.map(|span| span.footprint(graph, inter, float));
-            interpolate(graph, source, inter, footprints, Lines::Shared)
+            interpolate(graph, source, inter, footprints)
         }
     }
 }

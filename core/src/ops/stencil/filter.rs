@@ -12,7 +12,7 @@ use crate::ops::sampling::source::{Input, Source, reader};
 use crate::{Border, Error, Expr, Pixel, PtrTraits, Result, Scalar, Size};
 
 /// A filter of more taps than this loops over its rows: registers would not hold its window, nor its weights.
-const MAX_UNROLLED_TAPS: usize = 7 * 7;
+const MAX_UNROLLED_TAPS: usize = 9 * 9;
 /// With more scalars than this in a row of its window, a filter loops along that row too.
 const MAX_UNROLLED_ROW: u32 = 512;
 /// With more taps than this, each row has a sum of its own, which keeps the rounding error to that of a few hundred terms.

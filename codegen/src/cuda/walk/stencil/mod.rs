@@ -98,16 +98,22 @@ impl Stencil {
             Edge::Constant(_) => "Constant".to_owned(),
             other => format!("{other:?}"),
         };
-        let ([rows, cols], [halo_rows, halo_cols]) = (area.size, stage.reach.halo);
-        say!(e, "const Lines down(field_top, field_rows, {rows}, {halo_rows}), across(field_left, field_cols, {cols}, {halo_cols});");
-        e.block("if (down.meet_border() || across.meet_border())", |e| {
-            for &number in &stage.planes {
-                let outside = self.recipes.stages.planes[number].outside;
-                let outside = outside.map_or("0".to_owned(), |value| to_bits(e.graph.ty(value), &e.compute(&[value])[0]));
-                say!(e, "plane{number}.fill_border(Edge::{kind}, down, across, {outside});");
+        for (name, first, len, axis) in [("down", "field_top", "field_rows", 0), ("across", "field_left", "field_cols", 1)] {
+            say!(e, "const Lines {name}{{{first}, (u32){len}, {}, {}}};", area.size[axis], stage.reach.halo[axis]);
+        }
+        for (lines, function, axis) in [("across", "fill_columns", 1), ("down", "fill_rows", 0)] {
+            if stage.reach.halo[axis] == 0 {
+                continue;
             }
-            say!(e, "__syncthreads();");
-        });
+            e.block(&format!("if ({lines}.meet_border())"), |e| {
+                for &number in &stage.planes {
+                    let outside = self.recipes.stages.planes[number].outside;
+                    let outside = outside.map_or("0".to_owned(), |value| to_bits(e.graph.ty(value), &e.compute(&[value])[0]));
+                    say!(e, "plane{number}.{function}(Edge::{kind}, down, across, {outside});");
+                }
+                say!(e, "__syncthreads();");
+            });
+        }
     }
 
     /// The sinks take each patch as one band of a strip that is as wide as the tile.
@@ -133,7 +139,7 @@ impl Stencil {
                 say!(e, "const u32 row = top + y;\nif (y > 0 && y >= height) return;");
                 e.block(if is_grouped { "if (live)" } else { "" }, |e| {
                     self.take_row(e, index);
-                    e.feed(Place::HERE, fill, None);
+                    e.feed(Place::DOWN, fill, None);
                 });
                 e.each_method(|method, e| method.close_row(e, row_part(None)));
                 e.each_method(|method, e| method.cut(e, STRIP, "row"));
@@ -185,26 +191,23 @@ impl Walk for Stencil {
 
     fn parameters(&self, list: &mut Parameters<'_>) {
         Strips::parameters(list);
+        Strips::tile_parameters(list);
     }
 
     fn emit(&self, e: &mut Emitter<'_>) {
         e.include(&STENCIL);
         for (number, (plane, place)) in self.recipes.stages.planes.iter().zip(&self.tiles.places).enumerate() {
             let (ty, tiles::Place { pitch, skew, offset, .. }) = (storage(plane.ty), place);
-            say!(e, "const Plane<{ty}, {pitch}, {skew}> plane{number}{{{offset}}};");
+            say!(e, "const Plane<{ty}, {offset}, {pitch}, {}> plane{number}{{}};", skew.checked_ilog2().unwrap_or(31));
         }
         let [height, width] = self.tiles.size;
-        e.block(
-            &format!(
-                "for (Cursor tile(grid.block, grid.blocks, p.strips); tile.row * {height}ull < rows; tile.advance())"
-            ),
-            |e| {
-                say!(e, "const i64 tile_top = tile.row * {height}ll, tile_left = tile.at * {width}ll;");
-                (0..self.recipes.stages.list.len()).for_each(|index| e.block("", |e| self.stage(e, index)));
-                self.root(e);
-                say!(e, "__syncthreads();");
-            },
-        );
+        e.each_tile(&height.to_string(), |e| {
+            say!(e, "const i64 tile_top = tile.row * {height}ll, tile_left = tile.at * {width}ll;");
+            // The planes of the tile before may still be being read.
+            say!(e, "if (number != grid.block) __syncthreads();");
+            (0..self.recipes.stages.list.len()).for_each(|index| e.block("", |e| self.stage(e, index)));
+            self.root(e);
+        });
     }
 }
 

@@ -90,7 +90,7 @@ impl Stencil {
         let source = |plane: usize, row: i32, byte: i32| {
             address(plane, self.tiles.corner(stages, plane, recipe.frame_of(plane), area)[0] + i64::from(row), byte.into())
         };
-        self.unrolled[index].write(e, &source, &mut |e, output, y, regs| {
+        self.unrolled[index].write(e, &source, index + 1 == self.unrolled.len(), &mut |e, output, y, regs| {
             if let Some(&plane) = recipe.planes.get(output) {
                 let bytes = lanes * stages.planes[plane].ty.bytes() as u32;
                 let (width, to) = (alignment(bytes.into()), address(plane, y.into(), 0));
@@ -98,7 +98,7 @@ impl Stencil {
             }
             let mut regs = regs.into_iter();
             for (number, chunk) in recipe.chunks.iter().enumerate() {
-                say!(e, "packed{number} = {{{{{}}}}};", commas(regs.by_ref().take(chunk_bytes(chunk).div_ceil(4)).map(|reg| format!("pinned({reg})"))));
+                say!(e, "packed{number} = {{{{{}}}}};", commas(regs.by_ref().take(chunk_bytes(chunk).div_ceil(4))));
             }
             for &value in &recipe.handed {
                 let set = |(x, reg): (u32, String)| format!("{value}_lanes[{x}] = {}", as_variable(graph.ty(value), &reg));

@@ -105,6 +105,7 @@ impl<'a> Search<'a> {
         let sizes = Vec::from_iter(sizes.into_iter().filter(|[rows, cols]| rows * cols <= most_pixels));
         // The sinks may want the other half of the shared memory. The planner has left room for the smallest tile.
         quickest(&sizes, self.survey.chip.shared_bytes / 2)
+            .or_else(|| quickest(&[[8, 32], [TILE_ROWS[0], TILE_COLS[0]]], self.survey.chip.shared_bytes))
             .or_else(|| quickest(&[[TILE_ROWS[0], TILE_COLS[0]]], u32::MAX))
             .expect("every recipe has a patch that fits the smallest tile")
     }
@@ -137,7 +138,8 @@ impl<'a> Search<'a> {
         };
         let tiles = Tiles::new(self.recipes, size, self.extent.fits_within(size), &choose)?;
 
-        let (mut busy, mut path) = (0.0, costs.tile_path);
+        let idle = costs.tile_slots + costs.stage_slots * tiles.areas.len() as f64;
+        let (mut busy, mut path) = (f64::from(threads / 32) * idle / 4.0, costs.tile_path);
         for (index, area) in tiles.areas.iter().enumerate() {
             let (own_busy, own_path) = self.stage_time(index, area.patch, area.patches(), (threads, registers));
             (busy, path) = (busy + own_busy, path + own_path);

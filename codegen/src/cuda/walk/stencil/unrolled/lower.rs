@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::formula::{Formula, Kind, Memory, Position, Read, Term};
 use super::pairs::Pairs;
-use super::program::{Byte, Op, Order, Program, Reg, ZERO_BYTE};
+use super::program::{Byte, Instruction, Op, Order, Program, Reg, ZERO, ZERO_BYTE};
 use super::Shape;
+use crate::cuda::method::unrounded;
 use crate::cuda::plan::alignment;
 use crate::ir::{Graph, Node, Type, eval};
 
@@ -184,8 +185,24 @@ impl<'a> Lowering<'a> {
                 bytes.extend((0..size).map(|at| Byte::Of(words[at / 4].0, words[at / 4].1 + at as u32 % 4)));
             }
         }
-        let word = |bytes: &[Byte]| self.program.gather([0, 1, 2, 3].map(|at| *bytes.get(at).unwrap_or(&Byte::Any)));
-        bytes.chunks(4).map(word).collect()
+        bytes.chunks(4).map(|bytes| self.word_of(bytes)).collect()
+    }
+
+    /// A word that starts with these bytes.
+    fn word_of(&mut self, bytes: &[Byte]) -> Reg {
+        let float = |byte: &Byte| match *byte {
+            Byte::Of(reg, 0) => match self.program.get(reg) {
+                Instruction { op: Op::Primitive(value), operands } => unrounded(self.graph, value).map(|_| operands[0]),
+                _ => None,
+            },
+            _ => None,
+        };
+        match bytes.iter().map(float).collect::<Option<Vec<Reg>>>() {
+            Some(floats) => {
+                floats.chunks(2).rfold(ZERO, |rest, two| self.program.push(Op::RoundTwo, &[two[0], two[two.len() - 1], rest]))
+            }
+            None => self.program.gather([0, 1, 2, 3].map(|at| *bytes.get(at).unwrap_or(&Byte::Any))),
+        }
     }
 }
 

@@ -12,23 +12,28 @@ pub(super) struct Sequence {
     pub ready: Vec<usize>,
     /// The most registers that are alive at once.
     pub registers: u32,
+    /// The most arguments that are. Past a few, each is loaded again and again.
+    live_arguments: u32,
 }
 
 impl Sequence {
     /// Either each result is computed when it is wanted, from a window that stays in registers; or each load is used
-    /// up at once, and the results' partial sums stay instead. The second suits windows that are longer than the patch.
+    /// up at once, and the results' partial sums stay instead. The second suits windows that are longer than the patch,
+    /// and it may take one plane after another.
     pub fn new(graph: &Graph, instructions: &[Instruction], deliveries: &[Delivery]) -> Sequence {
         let lazy = on_demand(instructions, deliveries);
-        let mut loads_before = vec![0; instructions.len()];
-        for (time, &Reg(reg)) in lazy.iter().enumerate() {
-            let Instruction { op, operands } = instructions[reg as usize];
-            let latest = operands.iter().map(|operand| loads_before[operand.0 as usize]).fold(0, usize::max);
-            loads_before[reg as usize] = if matches!(op, Op::Load { .. }) { time + 1 } else { latest };
-        }
-        let mut eager = lazy.clone();
-        eager.sort_by_key(|reg| loads_before[reg.0 as usize]);
-        let [lazy, eager] = [lazy, eager].map(|regs| Sequence::of(graph, instructions, deliveries, regs));
-        if eager.registers < lazy.registers { eager } else { lazy }
+        let plane = |reg: &Reg| match instructions[reg.0 as usize].op {
+            Op::Load { memory: Memory::Plane(plane), .. } => Some(plane + 1),
+            Op::Load { .. } => Some(0),
+            _ => None,
+        };
+        let loads = Vec::from_iter(lazy.iter().copied().filter(|reg| plane(reg).is_some()));
+        let mut by_planes = loads.clone();
+        by_planes.sort_by_key(plane);
+        let others = [(by_planes != loads).then_some(by_planes), Some(loads)].into_iter().flatten();
+        let eager = Vec::from_iter(others.map(|loads| eagerly(instructions, &lazy, &loads)));
+        let all = [lazy].into_iter().chain(eager).map(|regs| Sequence::of(graph, instructions, deliveries, regs));
+        all.min_by_key(|sequence| sequence.registers + sequence.live_arguments / 2).expect("there are some")
     }
 
     fn of(graph: &Graph, instructions: &[Instruction], deliveries: &[Delivery], regs: Vec<Reg>) -> Sequence {
@@ -53,13 +58,22 @@ impl Sequence {
             changes[place[made_by.0 as usize]] += words;
             changes[last_read[reg.0 as usize]] -= words;
         }
-        let (mut alive, mut registers) = (0, 0);
-        for change in changes {
-            alive += change;
-            registers = registers.max(alive);
+        let (mut argument_changes, mut is_read) = (vec![0; regs.len() + 1], vec![false; instructions.len()]);
+        for (time, reg) in regs.iter().enumerate() {
+            for operand in instructions[reg.0 as usize].operands.map(|operand| operand.0 as usize) {
+                if matches!(instructions[operand].op, Op::Uniform(_)) && !std::mem::replace(&mut is_read[operand], true) {
+                    argument_changes[time] += 1;
+                    argument_changes[last_read[operand]] -= 1;
+                }
+            }
         }
-        Sequence { regs, ready, registers: registers as u32 }
+        Sequence { regs, ready, registers: peak(changes), live_arguments: peak(argument_changes) }
     }
+}
+
+/// The greatest of the running sums.
+fn peak(changes: Vec<i32>) -> u32 {
+    changes.into_iter().fold((0, 0), |(now, most), change| (now + change, most.max(now + change))).1 as u32
 }
 
 /// The registers of a result. Those of an image's chunks are counted with its fetch.
@@ -73,6 +87,19 @@ fn words(graph: &Graph, instructions: &[Instruction], Instruction { op, operands
         Op::FromWords(ty) => ty.bytes() as i32 / 4,
         _ => 1,
     }
+}
+
+/// The same instructions, each as soon after these loads as it can be.
+fn eagerly(instructions: &[Instruction], regs: &[Reg], loads: &[Reg]) -> Vec<Reg> {
+    let mut loads_before = vec![0; instructions.len()];
+    loads.iter().zip(1..).for_each(|(load, count)| loads_before[load.0 as usize] = count);
+    for &Reg(reg) in regs {
+        let operands = instructions[reg as usize].operands.map(|operand| loads_before[operand.0 as usize]);
+        loads_before[reg as usize] = operands.into_iter().fold(loads_before[reg as usize], u32::max);
+    }
+    let mut regs = regs.to_vec();
+    regs.sort_by_key(|reg| loads_before[reg.0 as usize]);
+    regs
 }
 
 /// Depth first from each delivery, and the deepest operand first, so that a chain is taken from its start.

@@ -37,6 +37,8 @@ pub(super) enum Op {
     ToWord(Type, bool),
     /// Four bytes of two words, a digit for each.
     Permute(u32),
+    /// Two floats rounded to bytes, below the low half of a word.
+    RoundTwo,
     /// The low bytes as this type, with their sign.
     Extend(Type),
     Add,

@@ -88,7 +88,7 @@ impl Unrolled {
                 Op::Extreme { order: Order::Pairs { small }, .. } if chip.architecture < if small { 80 } else { 90 } => {
                     (Tally::LOGIC, 5.0)
                 }
-                Op::Permute(_) | Op::Extend(_) | Op::And | Op::Xor | Op::Shr => (Tally::LOGIC, 1.0),
+                Op::Permute(_) | Op::RoundTwo | Op::Extend(_) | Op::And | Op::Xor | Op::Shr => (Tally::LOGIC, 1.0),
                 Op::Extreme { .. } | Op::Distance { .. } => (Tally::LOGIC, 1.0),
             };
             tally.add(each, times);

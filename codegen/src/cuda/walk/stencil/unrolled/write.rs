@@ -12,11 +12,12 @@ use crate::ir::{Frame, Type};
 
 impl Unrolled {
     /// `address` gives that of a plane's byte in a row of the patch. `deliver` writes what an output does with the
-    /// registers of a row.
+    /// registers of a row. If that `branches`, the compiler would move later rows' work behind it, and so undo the order.
     pub fn write(
         &self,
         e: &mut Emitter<'_>,
         address: &dyn Fn(usize, i32, i32) -> String,
+        branches: bool,
         deliver: &mut dyn FnMut(&mut Emitter<'_>, usize, u32, Vec<String>),
     ) {
         let (mut names, mut words) = (FxHashMap::<Reg, String>::default(), FxHashMap::<Reg, (u32, u32)>::default());
@@ -27,12 +28,25 @@ impl Unrolled {
                 (*first, *last) = (word.min(*first), word.max(*last));
             }
         }
+        let mut last_read = vec![0; self.instructions.len()];
+        for (time, reg) in self.sequence.regs.iter().enumerate() {
+            self.instructions[reg.0 as usize].operands.iter().for_each(|operand| last_read[operand.0 as usize] = time);
+        }
+        for (delivery, &time) in self.deliveries.iter().zip(&self.sequence.ready) {
+            delivery.regs.iter().for_each(|reg| last_read[reg.0 as usize] = last_read[reg.0 as usize].max(time));
+        }
+        let mut unpinned: Vec<Reg> = Vec::new();
         let mut due: Vec<usize> = (0..self.deliveries.len()).collect();
         due.sort_by_key(|&delivery| self.sequence.ready[delivery]);
         let mut due = due.into_iter().peekable();
         for time in 0..=self.sequence.regs.len() {
             while let Some(next) = due.next_if(|&next| self.sequence.ready[next] == time) {
                 let delivery = &self.deliveries[next];
+                let alive = unpinned.drain(..).filter(|reg| branches && last_read[reg.0 as usize] >= time);
+                let pins = Vec::from_iter(alive.map(|reg| format!("pin({})", names[&reg])));
+                if !pins.is_empty() {
+                    say!(e, "{};", pins.join(", "));
+                }
                 deliver(e, delivery.output, delivery.row, delivery.regs.iter().map(|reg| names[reg].clone()).collect());
             }
             let Some(&reg) = self.sequence.regs.get(time) else { break };
@@ -55,6 +69,9 @@ impl Unrolled {
                 _ => {
                     let (ty, text) = spell(e, op, operands.each_ref().map(|reg| &names[reg][..]));
                     say!(e, "const {ty} {own} = {text};");
+                    // A condition should stay a predicate.
+                    let is_flag = matches!(op, Op::Primitive(value) if e.graph.ty(value) == Type::Bool);
+                    unpinned.extend((ty.bytes() == 4 && !is_flag).then_some(reg));
                     own
                 }
             };
@@ -103,6 +120,7 @@ fn spell(e: &mut Emitter<'_>, op: Op, [a, b, c]: [&str; 3]) -> (Type, String) {
         Op::ToWord(ty, high) => format!("(u32)({}{})", to_bits(ty, a), if high { " >> 32" } else { "" }),
         Op::Corner(axis, frame) => corner(axis, frame),
         Op::Permute(digits) => format!("__byte_perm({a}, {b}, {digits:#06x})"),
+        Op::RoundTwo => format!("round_two_bytes({a}, {b}, {c})"),
         Op::Extend(ty) => format!("(u32)({ty}){a}"),
         Op::Add => format!("{a} + {b}"),
         Op::Sub => format!("{a} - {b}"),
