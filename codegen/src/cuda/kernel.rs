@@ -19,6 +19,8 @@ pub struct Kernel {
     waits: Vec<Wait>,
     /// The runs of the argument block that it takes, in order.
     arguments: Vec<Range<Slot>>,
+    /// The `F32`s that follow those.
+    floats: Vec<Slot>,
     staged_from: Option<usize>,
 }
 
@@ -63,8 +65,8 @@ impl Kernel {
             structs.finish(),
             code.finish(),
         );
-        let (arguments, staged_from) = (arguments.runs(), is_staged.then_some(direct.len()));
-        (Kernel { name, schedule, waits, arguments, staged_from }, Source { headers, text })
+        let (arguments, floats, staged_from) = (arguments.runs(), arguments.floats, is_staged.then_some(direct.len()));
+        (Kernel { name, schedule, waits, arguments, floats, staged_from }, Source { headers, text })
     }
 
     /// The most threads in a block.
@@ -103,6 +105,9 @@ impl Kernel {
         Parameters::bind(&Call::new(pass, &self.schedule, arguments), launch, Some(at), put);
         for run in &self.arguments {
             arguments[run.start as usize..run.end as usize].iter().copied().for_each(&mut *put);
+        }
+        for two in self.floats.chunks(2) {
+            put(two.iter().rfold(0, |word, &slot| word << 32 | u64::from(arguments[slot as usize] as u32)));
         }
     }
 }

@@ -71,7 +71,7 @@ impl Prices {
         tap: 1.5,
         tap_row: 0.0,
         tiling: 1.15,
-        tile_bytes: 65_536.0,
+        tile_bytes: 81_920.0,
         most_tile_bytes: 40 << 10,
         tile_rule: TileRule::Blocks { least_count: 400.0 },
         patch_work: 120.0,
@@ -80,7 +80,7 @@ impl Prices {
         arguments: 64.0,
         code: 1200.0,
         field_code: [100.0, 300.0],
-        storing: 1.0,
+        storing: 1.08,
         ranks_plans: false,
     };
 

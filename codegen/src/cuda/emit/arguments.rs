@@ -13,11 +13,22 @@ pub(crate) struct Arguments {
     declared: Vec<(String, Range<Slot>)>,
     /// For each first slot, its place in `declared`.
     numbers: FxHashMap<Slot, usize>,
+    /// The slots of `F32`s. They come last, two to a word, so that one instruction loads two weights.
+    pub floats: Vec<Slot>,
+    float_numbers: FxHashMap<Slot, usize>,
 }
 
 impl Arguments {
     pub fn word(&mut self, slot: Slot) -> String {
         self.name(slot, "u64", "word", "", 1)
+    }
+
+    pub fn float(&mut self, slot: Slot) -> String {
+        let number = *self.float_numbers.entry(slot).or_insert_with(|| {
+            self.floats.push(slot);
+            self.floats.len() - 1
+        });
+        format!("a.floats[{number}]")
     }
 
     pub fn image(&mut self, view: View) -> String {
@@ -41,11 +52,12 @@ impl Arguments {
     }
 
     pub fn words(&self) -> usize {
-        self.declared.iter().map(|(_, slots)| slots.len()).sum()
+        self.declared.iter().map(|(_, slots)| slots.len()).sum::<usize>() + self.floats.len().div_ceil(2)
     }
 
     pub fn declarations(&self) -> impl Iterator<Item = String> {
-        self.declared.iter().map(|(declaration, _)| declaration.clone())
+        let floats = (!self.floats.is_empty()).then(|| format!("f32 floats[{}];", self.floats.len().next_multiple_of(2)));
+        self.declared.iter().map(|(declaration, _)| declaration.clone()).chain(floats)
     }
 
     pub fn runs(&self) -> Vec<Range<Slot>> {

@@ -68,13 +68,10 @@ impl Emitter<'_> {
                 e.bind(carried.state, carried.state.to_string());
             }
             let runs = Run::all(graph, whole);
-            let (head, first) = if !runs.is_empty() {
-                e.turns_by_runs(value, whole, &runs);
-                ("else _Pragma(\"unroll 1\")\n".to_owned(), "0")
-            } else if e.is_light(whole) {
-                (e.whole_groups(value, whole), "done")
-            } else {
-                (String::new(), "0")
+            let (head, first) = match runs.is_empty() {
+                true if !e.is_light(whole) => (String::new(), "0"),
+                true => (format!("if ({}) ", e.groups_of_turns(value, whole, &runs)), "done"),
+                false => (format!("if ({}) _Pragma(\"unroll 1\")\n", e.groups_of_turns(value, whole, &runs)), "done"),
             };
             e.bind(turn, turn.to_string());
             e.block(&format!("{head}for ({} {turn} = {first};; ++{turn})", ty(turn)), |e| e.turn(value, whole));

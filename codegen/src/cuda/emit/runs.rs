@@ -3,13 +3,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::header::{RAGGED, headers};
+use super::header::headers;
 use super::spelling::{from_bits, register, storage};
 use super::{Emitter, say};
 use crate::cuda::plan::tuning::{LIGHT_LOOP_TURNS, MAX_LIGHT_TURN};
 use crate::ir::{BinaryOp, Graph, Loop, Node, Value, View};
 
-headers!(RUN = "run.cuh" + RAGGED;);
+headers!(RUN = "run.cuh";);
 
 /// The turns whose pixels are loaded together.
 const TURNS: u32 = 8;
@@ -71,56 +71,53 @@ fn follows(graph: &Graph, mut value: Value, turn: Value, turning: &FxHashSet<Val
 }
 
 impl Emitter<'_> {
-    /// Writes `if (the runs are inside their rows) { all the turns }`, once the states are declared.
-    pub(super) fn turns_by_runs(&mut self, value: Value, whole: &Loop, runs: &[Run]) {
+    /// Writes the turns that go in groups, once the states are declared. Gives the condition that some are left, from
+    /// the turn `done` on.
+    pub(super) fn groups_of_turns(&mut self, value: Value, whole: &Loop, runs: &[Run]) -> String {
         let count = self.compute(&[whole.count(self.graph).expect("it counts")]).remove(0);
-        self.include(&RUN);
+        let (count, turns) = (format!("(u32){count}"), if runs.is_empty() { LIGHT_LOOP_TURNS } else { TURNS });
+        let mut quick = count.clone();
         for (number, run) in runs.iter().enumerate() {
+            self.include(&RUN);
             say!(self, "Run<{}, {TURNS}> run{number};", run.view.pixel_bytes());
             self.block("", |e| {
                 e.bind(whole.turn, "0".to_owned());
                 let (at, image) = (e.compute(&[run.row, run.col]).join(", "), e.arguments.image(run.view));
                 say!(e, "run{number}.open({image}, {at}, {count});");
             });
+            quick = format!("lesser({quick}, run{number}.safe)");
         }
-        let are_inside = Vec::from_iter((0..runs.len()).map(|number| format!("run{number}.is_inside"))).join(" && ");
-        self.block(&format!("if ({are_inside})"), |e| e.groups_of_turns(value, whole, runs, (TURNS, &count)));
-    }
-
-    /// Writes the whole groups of turns of a loop that has no runs, and declares `done`, the turns in them.
-    pub(super) fn whole_groups(&mut self, value: Value, whole: &Loop) -> String {
-        let count = self.compute(&[whole.count(self.graph).expect("it counts")]).remove(0);
-        self.groups_of_turns(value, whole, &[], (LIGHT_LOOP_TURNS, &count));
-        format!("if (done < {count}) ")
-    }
-
-    fn groups_of_turns(&mut self, value: Value, whole: &Loop, runs: &[Run], (turns, count): (u32, &str)) {
-        let (graph, turn) = (self.graph, whole.turn);
-        let group = |e: &mut Self, is_whole: bool| {
-            for (number, run) in runs.iter().enumerate() {
-                let (image, goes_on) = (e.arguments.image(run.view), format!("{is_whole} && done + {turns} < {count}"));
-                say!(e, "const auto pixels{number} = run{number}.next({image}, {goes_on});");
-            }
-            e.block(&format!("UNROLL\nfor (int step = 0; step < {}; ++step)", turns - u32::from(!is_whole)), |e| {
-                if !is_whole {
-                    say!(e, "if (step > 0 && done + step >= {count}) break;");
-                }
-                say!(e, "const {} {turn} = done + step;", register(graph.ty(turn)));
-                e.bind(turn, turn.to_string());
-                for (number, &load) in runs.iter().enumerate().flat_map(|(at, run)| run.loads.iter().map(move |load| (at, load))) {
-                    let Node::Load { view, channel, .. } = graph.node(load) else { unreachable!("it is a load") };
-                    let bits = format!("element<{}>(pixels{number}, {} * step + {channel})", storage(view.ty), view.channels);
-                    e.bind(load, from_bits(view.ty, &bits));
-                }
-                e.assign_results(value, whole);
-                e.advance_states(whole);
-            });
-        };
-        say!(self, "u32 done = 0;");
-        self.block(&format!("_Pragma(\"unroll 1\")\nfor (; done + {turns} <= {count}; done += {turns})"), |e| group(e, true));
+        say!(self, "const u32 quick{value} = {quick};\nu32 done = 0;");
+        self.block(&format!("_Pragma(\"unroll 1\")\nfor (; done + {turns} <= quick{value}; done += {turns})"), |e| {
+            (0..runs.len()).for_each(|number| say!(e, "const auto pixels{number} = run{number}.next(done, {count});"));
+            e.block(&format!("UNROLL\nfor (int step = 0; step < {turns}; ++step)"), |e| e.turn_of_group(value, whole, runs));
+        });
         if !runs.is_empty() {
-            self.block(&format!("if (done < {count})"), |e| group(e, false));
+            self.block(&format!("if (done < quick{value})"), |e| {
+                (0..runs.len()).for_each(|number| say!(e, "const auto pixels{number} = run{number}.ahead.get();"));
+                e.block(&format!("UNROLL\nfor (int step = 0; step < {}; ++step)", turns - 1), |e| {
+                    say!(e, "if (step > 0 && done + step >= {count}) break;");
+                    e.turn_of_group(value, whole, runs);
+                });
+                say!(e, "done = {count};");
+            });
         }
+        format!("done < {count}")
+    }
+
+    fn turn_of_group(&mut self, value: Value, whole: &Loop, runs: &[Run]) {
+        let (graph, turn) = (self.graph, whole.turn);
+        say!(self, "const {} {turn} = done + step;", register(graph.ty(turn)));
+        self.bind(turn, turn.to_string());
+        for (number, run) in runs.iter().enumerate() {
+            for &load in &run.loads {
+                let Node::Load { view, channel, .. } = graph.node(load) else { unreachable!("it is a load") };
+                let bits = format!("element<{}>(pixels{number}, {} * step + {channel})", storage(view.ty), view.channels);
+                self.bind(load, from_bits(view.ty, &bits));
+            }
+        }
+        self.assign_results(value, whole);
+        self.advance_states(whole);
     }
 
     /// Whether a loop counts its turns, and each does little more than gather a pixel and add it.

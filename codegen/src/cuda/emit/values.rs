@@ -207,6 +207,7 @@ impl Emitter<'_> {
             Node::Param(slot) if self.held_arguments.contains(&value) => {
                 format!("({})opaque(({ty}){})", register(ty), self.arguments.word(slot))
             }
+            Node::Param(slot) if ty == Type::F32 => self.arguments.float(slot),
             Node::Param(slot) => from_bits(ty, &format!("({}){}", storage(ty), self.arguments.word(slot))),
             Node::Lookup { table, index } => {
                 let words = match self.schedule.tables.iter().find(|(shared, _)| *shared == table) {

@@ -29,7 +29,7 @@ impl Fused for Store {
         let alignment = planning.layout.access_bytes(planning.survey, view, block.lanes);
         let mut writer =
             Writer { view, lanes: block.lanes, alignment, has_whole_warps: planning.has_whole_warps, exchange: None };
-        if let Order::Flat { .. } = planning.layout.order {
+        if matches!(planning.layout.order, Order::Flat { .. }) || (std::env::var("GF_EXCHANGE").is_ok() && writer.has_whole_warps && matches!(planning.layout.order, Order::Stencil { .. } | Order::Separable { .. })) {
             writer.exchange =
                 writer.exchange_bytes(block.threads, planning.shared_left()).map(|bytes| planning.take_shared(bytes));
         }
@@ -131,7 +131,7 @@ impl Writer {
 
     /// The shared memory for an `exchange`, if chunks are wider than one access and there is ample `room`.
     pub fn exchange_bytes(&self, threads: u32, room: u32) -> Option<u32> {
-        let is_wide = self.chunk_bytes() > 16 && self.alignment == 16;
+        let is_wide = self.chunk_bytes() > self.alignment && (self.alignment == 16 || (self.has_whole_warps && self.alignment >= 4 && std::env::var("GF_EXCHANGE").is_ok()));
         Some(self.chunk_bytes() * threads).filter(|&bytes| is_wide && bytes <= room / 2)
     }
 
@@ -147,7 +147,7 @@ impl Writer {
             || format!("if ({} + (32 - threadIdx.x % 32) * {} <= cols)", chunk.place.coordinates()[1], self.lanes);
         let ragged = format!("store_ragged<{alignment}, {unit}>({to}, {pixels}, {bytes});");
         let exchanged =
-            self.exchange.map(|offset| format!("store_across_warp({to}, {pixels}, shared_memory() + {offset});"));
+            self.exchange.map(|offset| format!("store_across_warp<{alignment}>({to}, {pixels}, shared_memory() + {offset});"));
         let (headers, text) = match (chunk.fill, exchanged) {
             (Fill::Single, _) => (vec![], format!("store<{unit}>({to}, {pixels});")),
             _ if self.shifts() => (

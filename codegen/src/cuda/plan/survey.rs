@@ -60,6 +60,8 @@ pub struct Survey {
     pub(crate) gathers: u32,
     /// Some of those are read in a loop, so a pixel takes long, whatever its code.
     pub(crate) gathers_in_loop: bool,
+    /// It interpolates at any coordinates, as a warp does.
+    pub(crate) gathers_squares: bool,
     /// How its resampling falls apart by rows and columns, if it does and no sink is grouped.
     pub(crate) separation: Option<Separation>,
     /// The primitives that it computes at each pixel.
@@ -118,9 +120,11 @@ impl Survey {
         };
         let usual = || moving.iter().filter(is_gather).filter(|&&value| !is_within(value, |turns| turns == 0));
         let (gathers, gathers_in_loop) = (usual().count() as u32, usual().any(|&value| is_within(value, |turns| turns > 1)));
+        // A sample at any coordinates has a short way for the inside of its source, and a branch for the rest.
+        let gathers_squares = resamples && !gathers_in_loop && moving.iter().filter(is_gather).count() > gathers as usize;
         let lanes = match resamples {
             true if gathers_in_loop => 1,
-            true => gathering_lanes(&operands, gathers),
+            true => gathering_lanes(&operands, gathers).max(if gathers_squares { 2 } else { 1 }),
             false => streaming_lanes(&operands, work),
         };
         let has_long_loop = graph.has_long_loop(&cone);
@@ -137,6 +141,7 @@ impl Survey {
             resamples,
             gathers,
             gathers_in_loop,
+            gathers_squares,
             work,
             lanes: if has_long_loop { 1 } else { lanes },
             column_lanes: column_lanes(&demands),

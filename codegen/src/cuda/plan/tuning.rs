@@ -62,6 +62,8 @@ pub const SMALL_THREADS: u32 = 256;
 pub const MIN_BAND: u64 = 8;
 /// The bytes that one team moves, at most, as it resamples a run of a row. Short runs keep memory busy to the end.
 pub const SAMPLED_RUN_BYTES: u64 = 2560;
+/// The pixels in a run whose pixels each gather a square. Such work is long, and must spread evenly.
+pub const SQUARES_RUN: u64 = 256;
 /// The chunks in a resampled run. Fewer do not repay the arithmetic that the row shares.
 pub const SAMPLED_RUN: RangeInclusive<u64> = 128..=256;
 /// With this many scalars gathered for each pixel, a thread takes one pixel at a time.
@@ -71,7 +73,7 @@ pub const MAX_SAMPLED_UNROLL: u32 = 2;
 /// The registers that a thread keeps for all its columns, when it resamples down a strip.
 pub const SEPARABLE_WORDS: u32 = 72;
 /// The registers that it needs beside those.
-pub const SEPARABLE_REGISTERS: u32 = 26;
+pub const SEPARABLE_REGISTERS: u32 = 32;
 /// Threads in a block of such warps.
 pub const SEPARABLE_THREADS: u32 = 128;
 /// The most words that the lanes of such a warp share for each row.
@@ -112,9 +114,13 @@ pub const MAX_JOINT_BYTES: u32 = 128;
 pub const MAX_JOINT_NODES: u32 = 48;
 
 /// The rows of the tiles to try.
-pub const TILE_ROWS: [u32; 6] = [8, 16, 32, 64, 128, 256];
+pub const TILE_ROWS: [u32; 12] = [8, 16, 24, 32, 48, 56, 64, 96, 112, 128, 224, 256];
 /// Their columns.
 pub const TILE_COLS: [u32; 7] = [8, 16, 32, 64, 128, 256, 512];
+/// Every block is tried on so many of the best sizes.
+pub const SHORTLISTED_TILES: usize = 8;
+/// A tile whose rows are shorter than this moves parts of sectors, and is the last resort.
+pub const LEAST_ROW_BYTES: usize = 32;
 /// The threads of a block to try.
 pub const TILE_THREADS: [u32; 2] = [256, 128];
 /// The registers of a thread to try.
@@ -132,7 +138,7 @@ pub const LARGE_SHARE: u32 = 65536;
 /// An image with about so many pixels for each multiprocessor may take smaller tiles, to fill the GPU.
 pub const SMALL_SHARES: [u32; 4] = [256, 1024, 4096, 16_384];
 /// The instructions that a patch takes beside its pixels'.
-pub const PATCH_OVERHEAD: f64 = 20.0;
+pub const PATCH_OVERHEAD: f64 = 25.0;
 /// The instructions that find a row of an image.
 pub const ROW_OVERHEAD: u32 = 4;
 /// The instructions that shift a chunk between lanes, for a row at an odd address.
@@ -146,7 +152,7 @@ pub const THIN_TILE_PIXELS: [u32; 6] = [8192, 4096, 2048, 1024, 512, 256];
 /// The most pixels in a tile whose pixels loop for long. Small tiles share uneven work evenly.
 pub const LOOPING_TILE_PIXELS: u32 = 1024;
 /// The most instructions in a patch, unless a single pixel has more.
-pub const MAX_PATCH_CODE: f64 = 2400.0;
+pub const MAX_PATCH_CODE: f64 = 3200.0;
 /// The most rows in a patch.
 pub const MAX_PATCH_ROWS: u32 = 16;
 /// The most rows in a patch whose sinks reduce rows or tiles.
@@ -170,6 +176,12 @@ pub struct TileCosts {
     /// The issue slots that every warp takes for a tile, and for each of its stages.
     pub tile_slots: f64,
     pub stage_slots: f64,
+    /// The share of a patch's time that is lost for each scheduler that has a warp fewer than the others.
+    pub idle_scheduler: f64,
+    /// The same for each warp that waits at a barrier for a whole round, if no other block is there to run.
+    pub idle_warp: f64,
+    /// Work takes longer by this over the warps on the multiprocessor.
+    pub few_warps: f64,
     /// For each issue slot of a warp that runs alone.
     pub slot_path: f64,
     /// For a round of loads.
@@ -192,18 +204,21 @@ pub struct Tuning {
 
 pub static H100: Tuning = Tuning {
     tiles: TileCosts {
-        byte: 0.07,
-        row_bytes: 24.0,
-        code: 1.0 / 8000.0,
-        spill: 0.03,
-        tile_slots: 40.0,
-        stage_slots: 20.0,
-        slot_path: 2.0,
-        load_path: 1500.0,
-        stage_path: 150.0,
-        tile_path: 500.0,
-        uneven: 0.3,
-        start: 0.3,
+        byte: 0.052,
+        row_bytes: 30.0,
+        code: 4.6e-5,
+        spill: 0.012,
+        tile_slots: 25.0,
+        stage_slots: 6.0,
+        idle_scheduler: 0.16,
+        idle_warp: 0.25,
+        few_warps: 0.8,
+        slot_path: 0.2,
+        load_path: 500.0,
+        stage_path: 265.0,
+        tile_path: 75.0,
+        uneven: 0.35,
+        start: 2.1,
     },
 };
 

@@ -20,6 +20,8 @@ pub(super) struct AlongRows {
     wide: bool,
     /// Some sink folds each row, which costs more the more runs the row has.
     folds_rows: bool,
+    /// The warps of a block take runs one under another, since a slanting path shares source pixels with the next row's.
+    stacks: bool,
     /// A view, a row and a column for each line that a pixel gathers from.
     prefetched: Vec<(View, Value, Value)>,
 }
@@ -37,7 +39,8 @@ impl AlongRows {
         let folds_rows = sinks.any(|(sink, demand)| demand.is_fold() && sink.grouping() != Grouping::Whole);
         let prefetched =
             Some(gathered_lines(pass)).filter(|lines| survey.resamples && lines.len() <= MAX_PREFETCHED_LINES);
-        AlongRows { block, edges, wide, folds_rows, prefetched: prefetched.unwrap_or_default() }
+        let stacks = wide && survey.gathers_squares && !survey.is_persistent();
+        AlongRows { block, edges, wide, folds_rows, stacks, prefetched: prefetched.unwrap_or_default() }
     }
 
     /// Gathers wait for memory one pixel after another, so a team first asks for what its whole run will read.
@@ -142,6 +145,8 @@ impl Walk for AlongRows {
         let team = if self.wide { 32 } else { chunks.div_ceil(unroll).next_power_of_two().min(32) };
         let runs = if resamples && call.schedule.survey.gathers_in_loop && !self.folds_rows {
             chunks.div_ceil(team)
+        } else if self.stacks {
+            cols.div_ceil(std::env::var("GF_RUN").map_or(SQUARES_RUN, |n| n.parse().unwrap()))
         } else if resamples && chunks <= *SAMPLED_RUN.end() {
             1
         } else if resamples && !self.folds_rows {
@@ -153,18 +158,34 @@ impl Walk for AlongRows {
         };
         let width = cols.div_ceil(runs).next_multiple_of(team * lanes * unroll);
         let strips = Strips { count: cols.div_ceil(width), cols: width, band_rows: 1, team };
+        let stacked = if self.stacks { self.block.threads / 32 } else { 1 };
         Partition {
             pieces: Pieces::Strips(strips),
-            threads: rows * strips.count * team,
+            threads: rows.next_multiple_of(stacked.into()) * strips.count * team,
             granularity: Granularity::LongWarp,
         }
     }
 
     fn parameters(&self, list: &mut Parameters<'_>) {
         Strips::parameters(list);
+        if self.stacks {
+            Strips::tile_parameters(list);
+        }
     }
 
     fn emit(&self, e: &mut Emitter<'_>) {
+        if self.stacks {
+            let (warps, lanes) = (self.block.threads / 32, self.block.lanes);
+            say!(e, "const u32 team = 32, member = threadIdx.x % 32, last_chunk = (cols - 1) / {lanes} * {lanes};");
+            return e.each_tile(&warps.to_string(), |e| {
+                say!(
+                    e,
+                    "const u32 row = tile.row * {warps} + warp_in_block(), left = tile.at * (u32)p.strip_cols, right = lesser(left + (u32)p.strip_cols, cols);
+                    if (row >= rows) continue;"
+                );
+                e.at(PLACE, |e| self.run(e));
+            });
+        }
         let items = name_team(e, self.wide);
         e.block(&items, |e| {
             name_strip(e, "item.row");

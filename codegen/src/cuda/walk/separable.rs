@@ -55,7 +55,7 @@ impl Separable {
 
         let own = work(graph, &graph.cone_until(pass.pixel_values(), |value| parts.holds(value)));
         let each_turn = lanes * (own + 2 * (survey.work - own) / parts.lines.len() as u32);
-        let takes_turns = knob("GF_TURNS").map_or(each_turn * parts.lines.len() as u32 <= MAX_UNROLLED_NODES / 2, |n| n == 1);
+        let takes_turns = knob("GF_TURNS").map_or(each_turn * parts.lines.len() as u32 <= MAX_UNROLLED_NODES * 2 / 3, |n| n == 1);
         let block = BlockShape { threads, lanes, unroll: 1, filling, shared_bytes };
         Separable { block, edges, parts, places, row_words, takes_turns }
     }
@@ -110,7 +110,7 @@ impl Separable {
         let entry = as_words(e, of_row).into_iter().chain(["fresh".to_owned()]);
         let entry = commas(entry.chain(indices.iter().map(|index| format!("(u32){index}"))));
         say!(e, "store<16>(entry + member * {bytes}, Chunk<{bytes}>{{{{{entry}}}}});\n__syncwarp();");
-        for &Run { view, row, ref cols, .. } in self.line_runs().take(knob("GF_PREFETCH").map_or(MAX_PREFETCHED_LINES, |n| n as usize)) {
+        for &Run { view, row, ref cols, .. } in self.line_runs().take(MAX_PREFETCHED_LINES) {
             let ends = [(cols[0], 0), (cols[cols.len() - 1], 32 * self.block.lanes - 1)]
                 .map(|(col, at)| format!("read<u32>({})", self.column_word(self.place_word(e.graph, view, col), &at.to_string())));
             let (image, row, bytes) = (e.arguments.image(view), e.compute(&[row]).remove(0), view.pixel_bytes());
@@ -139,6 +139,7 @@ impl Separable {
         for (number, &value) in model.values.iter().enumerate() {
             say!(e, "{} line{number}[{}][{lanes}] = {{}};", register(e.graph.ty(value)), lines.len());
         }
+        say!(e, "u32 touched = 0;");
         let make = |e: &mut Emitter<'_>| {
             e.at(Place::HERE, |e| {
                 e.each_lane(lanes, |e| {
@@ -150,6 +151,14 @@ impl Separable {
         };
         e.block_then("auto make_line = [&](int line, i32 index) INLINED", ";", |e| {
             e.bind(model.index, "index".to_owned());
+            for &Run { view, row, ref cols, .. } in self.line_runs().filter(|_| knob("GF_AHEAD").is_some()) {
+                let (image, row, word) = (e.arguments.image(view), e.compute(&[row]).remove(0), self.place_word(e.graph, view, cols[0]));
+                let at = format!("in_nearest_row({image}, {row} + {}, column{word}.word[{}], {})", knob("GF_FAR").unwrap_or(1), lanes - 1, view.pixel_bytes());
+                match knob("GF_AHEAD") {
+                    Some(1) => say!(e, "asm volatile(\"prefetch.global.L1 [%0];\" ::\"l\"({at}));"),
+                    _ => say!(e, "if (touched == cols + 999) prefetch_line({image}.data);\nasm volatile(\"ld.global.u8 %0, [%1];\" : \"=r\"(touched) : \"l\"({at})); touched ^= 0;"),
+                }
+            }
             let anywhere = e.scope.columns.clone();
             for Run { view, cols, .. } in self.line_runs() {
                 let first = format!("column{}.word[x]", self.place_word(e.graph, *view, cols[0]));

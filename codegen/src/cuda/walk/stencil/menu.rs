@@ -19,15 +19,17 @@ pub(super) struct Offer {
     /// The instructions of its code.
     pub code: f64,
     pub registers: u32,
+    /// It stores rows at odd addresses, which is quick only if a whole warp has one row.
+    pub shifts_stores: bool,
 }
 
 impl Offer {
     /// The issue slots that a warp takes for it, given those cycles.
     pub fn slots(&self, cycles: f64) -> f64 {
         let Tally { all, logic, products } = self.tally;
-        let busiest = all.max(2.0 * logic).max(2.0 * products).max(4.0 * cycles);
+        let busiest = all.max(2.4 * logic).max(1.4 * products).max(4.0 * cycles);
         // Units never overlap perfectly.
-        0.75 * busiest + 0.25 * (all + 2.0 * cycles)
+        0.57 * busiest + 0.46 * (all + 2.0 * cycles)
     }
 
     fn each_pixel(&self) -> f64 {
@@ -47,6 +49,7 @@ impl Offer {
             cycles: [0, 1].map(|order| mix(low.cycles[order], high.cycles[order])),
             code: mix(low.code, high.code),
             registers: mix(low.registers.into(), high.registers.into()).ceil() as u32,
+            shifts_stores: high.shifts_stores,
         }
     }
 }
@@ -76,7 +79,7 @@ impl Menu<'_> {
             () if recipe.diverges => 1,
             // Gathers coalesce when neighbouring threads have neighbouring pixels.
             () if recipe.gathers >= MANY_GATHERS / 2 => 2,
-            () => 1 << (MAX_OPERAND_BYTES / widest).clamp(1, 16).ilog2(),
+            () => 1 << (2 * MAX_OPERAND_BYTES / widest).clamp(1, 16).ilog2(),
         };
         let most = most.min(self.lanes[0]).max(grain[1]);
         let pairing = self.pairing(most);
@@ -89,7 +92,7 @@ impl Menu<'_> {
             let (before, own) = (best(&offers), self.with_lanes(lanes, pairing, lanes == grain[1]));
             let is_worse = best(&own) > 1.25 * before;
             offers.extend(own);
-            if is_worse && lanes <= self.lanes[1] {
+            if is_worse && lanes <= self.lanes[1].min(4) {
                 break;
             }
             lanes /= 2;
@@ -166,7 +169,7 @@ impl Menu<'_> {
         let (recipe, Shape { rows, lanes, .. }) = (self.recipe, shape);
         let (unrolled, pixels) = (recipe.unroll(self.graph, shape, self.corners), f64::from(rows * lanes));
         let mut tally = unrolled.tally(self.graph, self.survey.chip);
-        let (mut cycles, mut extra) = ([0.0; 2], PATCH_OVERHEAD);
+        let (mut cycles, mut extra, mut shifts_stores) = ([0.0; 2], PATCH_OVERHEAD, false);
         // An access takes a cycle for each 128 bytes that the warp's lanes span.
         let mut access = |count: f64, spacing: u32, can_go_down: bool| {
             let side_by_side = f64::from(spacing / 4).clamp(1.0, 32.0);
@@ -189,6 +192,7 @@ impl Menu<'_> {
         for (view, is_stored) in recipe.views.iter().map(|&view| (view, false)).chain(stored) {
             let (bytes, width) = (view.pixel_bytes() as u32 * lanes, self.layout.access_bytes(self.survey, view, lanes));
             let is_shifted = width < 4 && bytes >= 8;
+            shifts_stores |= is_shifted && is_stored;
             let count = if is_shifted { bytes / 4 + 1 } else { bytes / width };
             // A store that fills a sector only in part takes as long as a whole one.
             access(f64::from(rows * count), if is_stored && count > 1 && !is_shifted { 2 * bytes } else { bytes }, false);
@@ -204,6 +208,6 @@ impl Menu<'_> {
             (code, registers) = (code + each_turn.all, registers.max(BASE_REGISTERS + held));
         }
         registers += lanes * recipe.gathers.min(16) + if recipe.rest.is_empty() { 0 } else { words(self.graph, &recipe.rest).min(8) };
-        Offer { shape, tally, cycles, code, registers }
+        Offer { shape, tally, cycles, code, registers, shifts_stores }
     }
 }

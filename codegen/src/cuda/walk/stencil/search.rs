@@ -4,7 +4,7 @@
 
 use super::menu::{Menu, Offer};
 use super::recipe::Recipe;
-use super::stages::Stages;
+use super::stages::{Stage, Stages};
 use super::tiles::{Area, Patch, Recipes, Tiles};
 use super::unrolled::Shape;
 use crate::cuda::plan::tuning::*;
@@ -30,7 +30,7 @@ pub(super) fn noise(key: String) -> f64 {
     let Some(seed) = std::env::var("GF_SEED").ok().filter(|seed| seed != "0") else { return 1.0 };
     let mut hasher = std::collections::hash_map::DefaultHasher::new();
     (seed, key).hash(&mut hasher);
-    (0.25 * ((hasher.finish() % 2001) as f64 / 1000.0 - 1.0)).exp()
+    (0.14 * ((hasher.finish() % 2001) as f64 / 1000.0 - 1.0)).exp()
 }
 
 pub(super) fn search(pass: &Pass, survey: &Survey, layout: Layout, extent: Extent) -> (Recipes, Choice) {
@@ -44,6 +44,20 @@ pub(super) fn search(pass: &Pass, survey: &Survey, layout: Layout, extent: Exten
         (recipes, choice)
     });
     choices.min_by(|a, b| a.1.time.total_cmp(&b.1.time)).expect("there is a way")
+}
+
+/// The time of two things that partly hide each other: their sum for an order of 1, and the longer for an infinite one.
+fn norm(a: f64, b: f64, order: f64) -> f64 {
+    (a.powf(order) + b.powf(order)).powf(1.0 / order)
+}
+
+#[derive(Clone, Copy)]
+struct Block {
+    threads: u32,
+    /// The most for a thread.
+    registers: u32,
+    /// How many share a multiprocessor.
+    together: f64,
 }
 
 struct Search<'a> {
@@ -97,17 +111,39 @@ impl<'a> Search<'a> {
             _ => TILE_ROWS.into_iter().flat_map(|rows| TILE_COLS.map(|cols| [rows, cols])).collect(),
         };
         let threads = self.layout.threads.map_or(TILE_THREADS.to_vec(), |threads| vec![threads.min(2 * SMALL_THREADS)]);
-        let quickest = |sizes: &[[u32; 2]], room: u32| {
-            let blocks = threads.iter().flat_map(|&threads| TILE_REGISTERS.map(|registers| (threads, registers)));
-            let choices = blocks.flat_map(|block| sizes.iter().filter_map(move |&size| self.choice(size, block)));
-            choices.filter(|choice| choice.tiles.bytes <= room).min_by(|a, b| a.time.total_cmp(&b.time))
+        let blocks = Vec::from_iter(threads.iter().flat_map(|&threads| TILE_REGISTERS.map(|registers| (threads, registers))));
+        let quickest = |sizes: &[[u32; 2]], blocks: &[(u32, u32)], room: u32| {
+            let sizes = sizes.iter().filter(|&&size| self.least_bytes(size) <= room);
+            let choices = sizes.flat_map(|&size| blocks.iter().filter_map(move |&block| self.choice(size, block)));
+            let mut choices = Vec::from_iter(choices.filter(|choice| choice.tiles.bytes <= room));
+            choices.sort_by(|a, b| a.time.total_cmp(&b.time));
+            choices
         };
-        let sizes = Vec::from_iter(sizes.into_iter().filter(|[rows, cols]| rows * cols <= most_pixels));
+        let narrowest = self.survey.operands.iter().map(|operand| operand.view.pixel_bytes()).min().unwrap_or(LEAST_ROW_BYTES);
+        let is_thin = matches!(self.extent, Extent::FewCols(_));
+        let (wide, narrow): (Vec<_>, Vec<_>) = (sizes.into_iter().filter(|[rows, cols]| rows * cols <= most_pixels))
+            .partition(|[_, cols]| is_thin || *cols as usize * narrowest >= LEAST_ROW_BYTES);
         // The sinks may want the other half of the shared memory. The planner has left room for the smallest tile.
-        quickest(&sizes, self.survey.chip.shared_bytes / 2)
-            .or_else(|| quickest(&[[8, 32], [TILE_ROWS[0], TILE_COLS[0]]], self.survey.chip.shared_bytes))
-            .or_else(|| quickest(&[[TILE_ROWS[0], TILE_COLS[0]]], u32::MAX))
-            .expect("every recipe has a patch that fits the smallest tile")
+        let (all, smallest) = (self.survey.chip.shared_bytes, [[8, 32], [8, 8]]);
+        let ways = [(&wide[..], all / 2), (&narrow, all / 2), (&smallest, all), (&smallest[1..], u32::MAX)];
+        let best = ways.into_iter().find_map(|(sizes, room)| {
+            let first = quickest(sizes, &[(threads[0], TILE_REGISTERS[0]), (threads[threads.len() - 1], TILE_REGISTERS[2])], room);
+            let mut shortlist = Vec::from_iter(first.iter().take(SHORTLISTED_TILES).map(|choice| choice.tiles.size));
+            shortlist.sort_unstable();
+            shortlist.dedup();
+            quickest(&shortlist, &blocks, room).into_iter().next()
+        });
+        best.expect("every recipe has a patch that fits the smallest tile")
+    }
+
+    /// The shared memory of the largest stage, without its halo.
+    fn least_bytes(&self, size: [u32; 2]) -> u32 {
+        let Stages { list, planes, .. } = &self.recipes.stages;
+        let of_stage = |stage: &Stage| {
+            let pixels: i64 = stage.reach.frame.apply(size.map(i64::from)).iter().product();
+            stage.planes.iter().map(|&plane| planes[plane].ty.bytes() as u32 * pixels as u32).sum()
+        };
+        list.iter().map(of_stage).max().unwrap_or(0)
     }
 
     fn choice(&self, size: [u32; 2], (threads, registers): (u32, u32)) -> Option<Choice> {
@@ -117,6 +153,7 @@ impl<'a> Search<'a> {
             return None;
         }
         let registers = (REGISTERS / (threads * blocks) / 8 * 8).min(255);
+        let block = |blocks: u32| Block { threads, registers, together: f64::from(blocks).min(self.count(size).max(1.0)) };
         let choose = |index: usize, cover: &dyn Fn(Shape) -> Option<[u32; 2]>| {
             let (is_root, mut best) = (index + 1 == self.offers.len(), None::<(f64, Patch)>);
             for &offer in &self.offers[index] {
@@ -126,10 +163,13 @@ impl<'a> Search<'a> {
                 if is_root && self.is_grouped && (patches[1] > 32 || offer.shape.rows > MAX_GROUPED_ROWS) {
                     continue;
                 }
+                if offer.shifts_stores && patches[1] < 32 {
+                    continue;
+                }
                 let goes_down = !is_root && offer.shape.rows % 2 == 1 && patches[0] >= 8 && offer.cycles[1] < offer.cycles[0];
                 let patch = Patch { offer, goes_down };
-                let (busy, path) = self.stage_time(index, patch, patches, (threads, registers));
-                let time = (busy + path / f64::from(blocks)) * noise(format!("{index}{:?}", offer.shape)).sqrt();
+                let (busy, path) = self.stage_time(index, patch, patches, block(blocks));
+                let time = (busy + path / f64::from(blocks) + costs.start * path / self.count(size).max(1.0)) * noise(format!("{index}{:?}", offer.shape)).sqrt();
                 if best.is_none_or(|(known, _)| time < known) {
                     best = Some((time, patch));
                 }
@@ -138,20 +178,19 @@ impl<'a> Search<'a> {
         };
         let tiles = Tiles::new(self.recipes, size, self.extent.fits_within(size), &choose)?;
 
-        let idle = costs.tile_slots + costs.stage_slots * tiles.areas.len() as f64;
-        let (mut busy, mut path) = (f64::from(threads / 32) * idle / 4.0, costs.tile_path);
+        let blocks = blocks.min(chip.shared_bytes / (tiles.bytes + RESERVED_SHARED_BYTES)).max(1);
+        let overhead = costs.tile_slots + costs.stage_slots * tiles.areas.len() as f64;
+        let (mut busy, mut path) = (f64::from(threads / 32) * overhead / 4.0, costs.tile_path);
         for (index, area) in tiles.areas.iter().enumerate() {
-            let (own_busy, own_path) = self.stage_time(index, area.patch, area.patches(), (threads, registers));
+            let (own_busy, own_path) = self.stage_time(index, area.patch, area.patches(), block(blocks));
             (busy, path) = (busy + own_busy, path + own_path);
         }
-        let blocks = blocks.min(chip.shared_bytes / (tiles.bytes + RESERVED_SHARED_BYTES)).max(1);
-        let share = if let Extent::Small(share) = self.extent { share } else { LARGE_SHARE };
-        let count = f64::from(share) / f64::from(size[0] * size[1]);
+        let count = self.count(size);
         let memory = self.moved_bytes(&tiles) * costs.byte;
         // Some multiprocessor has a tile more than the others, and the blocks that it holds at once hide each other's waits.
         let most = (count + costs.uneven).max(1.0);
         let waits = path * (most / f64::from(blocks)).max(1.0);
-        let time = (busy.hypot(memory) * most).hypot(waits) + costs.start * path;
+        let time = norm(norm(busy, memory, 1.7) * most, waits, 1.12) + costs.start * path;
         let code: f64 = tiles.areas.iter().map(|area| area.patch.offer.code).sum();
         let shapes = Vec::from_iter(tiles.areas.iter().map(|area| (area.shape().rows, area.shape().lanes, area.shape().pairing.map_or(9, |p| p.axis * 2 + usize::from(p.keeps_dots)), u8::from(area.patch.goes_down), area.patch.offer.registers, area.patches()[0] * area.patches()[1], area.patch.offer.tally.all as u32, area.patch.offer.tally.logic as u32, area.patch.offer.tally.products as u32, area.patch.offer.cycles[usize::from(area.patch.goes_down)] as u32, area.patch.offer.code as u32)));
         let loads = Vec::from_iter(self.recipes.list.iter().map(|recipe| recipe.views.len()));
@@ -160,14 +199,24 @@ impl<'a> Search<'a> {
         Some(Choice { tiles, threads, blocks, time, features })
     }
 
+    /// The tiles of each multiprocessor.
+    fn count(&self, [rows, cols]: [u32; 2]) -> f64 {
+        let share = if let Extent::Small(share) = self.extent { share } else { LARGE_SHARE };
+        f64::from(share) / f64::from(rows * cols)
+    }
+
     /// The cycles for which a stage keeps the multiprocessor busy, and those that its slowest warp takes by itself.
-    fn stage_time(&self, index: usize, Patch { offer, goes_down }: Patch, patches: [u32; 2], (threads, registers): (u32, u32)) -> (f64, f64) {
+    fn stage_time(&self, index: usize, Patch { offer, goes_down }: Patch, patches: [u32; 2], block: Block) -> (f64, f64) {
+        let Block { threads, registers, together } = block;
         let (costs, count, recipe) = (self.costs, patches[0] * patches[1], &self.recipes.list[index]);
         let spilled = f64::from((offer.registers + self.state_registers).saturating_sub(registers));
         let slots = offer.slots(offer.cycles[usize::from(goes_down)]) * (1.0 + costs.spill * spilled) * (1.0 + offer.code * costs.code);
         let wait = if recipe.views.is_empty() && recipe.gathers == 0 { 0.0 } else { costs.load_path };
         let path = f64::from(count.div_ceil(threads)) * (slots * costs.slot_path + wait) + costs.stage_path;
-        (f64::from(count.div_ceil(32)) * slots / 4.0, path)
+        let (warps, all) = (count.div_ceil(32), threads / 32);
+        let idle = |of: u32| f64::from(warps.next_multiple_of(of) - warps);
+        let turns = f64::from(warps) + costs.idle_scheduler * idle(4) + costs.idle_warp * idle(all) / together;
+        (turns * slots / 4.0 * (1.0 + costs.few_warps / (together * f64::from(all))), path)
     }
 
     /// The bytes of global memory that a tile moves, with a share of each row's partial lines.
