@@ -20,7 +20,10 @@ impl Graph {
         if to == Type::Bool {
             return self.binary_int(Ne, value, 0);
         }
-        let is_whole = matches!(self.node(value), Node::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc | UnaryOp::RoundEven, _)) && to.bytes() >= 4;
+        let is_whole = matches!(
+            self.node(value),
+            Node::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc | UnaryOp::RoundEven, _)
+        ) && to.bytes() >= 4;
         let how = match how {
             Bits if from.is_float() || to.is_float() => Bits,
             // A whole number needs no rounding, and `as` clamps it too.

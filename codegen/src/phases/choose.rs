@@ -203,7 +203,7 @@ impl Chooser<'_> {
         if before.clone().zip(fused).any(overflows) {
             return (true, Reason::Code);
         }
-        let stored = model.prices.storing * std::env::var("GF_STORING").map_or(1.0, |x| x.parse().unwrap()) * before.chain([alone]).map(|pass| pass.time(model)).sum::<f64>();
+        let stored = model.prices.storing * before.chain([alone]).map(|pass| pass.time(model)).sum::<f64>();
         let fused: f64 = fused.iter().map(|pass| pass.time(model)).sum();
         (stored < fused, Reason::Time { other: (stored.max(fused) / stored.min(fused)) as f32 })
     }

@@ -38,7 +38,8 @@ pub(super) fn tile_bytes(graph: &Graph, needs: &[(FieldId, Reach)]) -> usize {
 /// The same for the smallest tile of all, which still beats gathering every tap.
 pub(super) fn least_tile_bytes(graph: &Graph, needs: &[(FieldId, Reach)]) -> usize {
     // Padding and chunks widen a narrow tile's rows by up to so many bytes.
-    let rows: usize = needs.iter().map(|&(id, reach)| tile_size(NARROWEST_TILE, reach)[0] * graph.field(id).values.len()).sum();
+    let rows: usize =
+        needs.iter().map(|&(id, reach)| tile_size(NARROWEST_TILE, reach)[0] * graph.field(id).values.len()).sum();
     tile_bytes(graph, needs).min(bytes_for(NARROWEST_TILE, graph, needs) + 16 * rows)
 }
 

@@ -101,3 +101,13 @@ HELPER void issue_rows(Fetch<Bytes, Align> (&fetch)[Count], const Image& image, 
         }
     }
 }
+
+// Asks for every line of the cache that holds a part of a rectangle.
+template <int PixelBytes, int Rows, int Cols> HELPER void prefetch_rectangle(const Image& image, i64 top, i64 left) {
+    constexpr u32 STEP = PixelBytes < 128 ? 128 / PixelBytes : 1, ACROSS = (Cols + 2 * STEP - 2) / STEP;
+    _Pragma("unroll 1")
+    for (u32 at = threadIdx.x; at < Rows * ACROSS; at += blockDim.x) {
+        const i64 row = top + at / ACROSS, col = left + lesser(at % ACROSS * STEP, Cols - 1u);
+        prefetch_line(nearest_pixel(image, greater(row, 0ll), greater(col, 0ll), PixelBytes));
+    }
+}

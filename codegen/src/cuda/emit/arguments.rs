@@ -56,7 +56,8 @@ impl Arguments {
     }
 
     pub fn declarations(&self) -> impl Iterator<Item = String> {
-        let floats = (!self.floats.is_empty()).then(|| format!("f32 floats[{}];", self.floats.len().next_multiple_of(2)));
+        let floats =
+            (!self.floats.is_empty()).then(|| format!("f32 floats[{}];", self.floats.len().next_multiple_of(2)));
         self.declared.iter().map(|(declaration, _)| declaration.clone()).chain(floats)
     }
 

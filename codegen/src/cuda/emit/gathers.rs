@@ -47,7 +47,9 @@ impl Emitter<'_> {
             _ => {
                 let (image, row) = (self.arguments.image(view), self.name(row));
                 let pixel = match self.scope.columns.get(&(view, col)) {
-                    Some((col, more)) => plus(&format!("in_nearest_row({image}, {row}, {col}, {bytes})"), more * bytes as i64),
+                    Some((col, more)) => {
+                        plus(&format!("in_nearest_row({image}, {row}, {col}, {bytes})"), more * bytes as i64)
+                    }
                     None => format!("nearest_pixel({image}, {row}, {}, {bytes})", self.name(col)),
                 };
                 (pixel, self.gather_width(view))

@@ -90,7 +90,9 @@ impl Emitter<'_> {
         say!(self, "const u32 quick{value} = {quick};\nu32 done = 0;");
         self.block(&format!("_Pragma(\"unroll 1\")\nfor (; done + {turns} <= quick{value}; done += {turns})"), |e| {
             (0..runs.len()).for_each(|number| say!(e, "const auto pixels{number} = run{number}.next(done, {count});"));
-            e.block(&format!("UNROLL\nfor (int step = 0; step < {turns}; ++step)"), |e| e.turn_of_group(value, whole, runs));
+            e.block(&format!("UNROLL\nfor (int step = 0; step < {turns}; ++step)"), |e| {
+                e.turn_of_group(value, whole, runs)
+            });
         });
         if !runs.is_empty() {
             self.block(&format!("if (done < quick{value})"), |e| {
@@ -112,7 +114,8 @@ impl Emitter<'_> {
         for (number, run) in runs.iter().enumerate() {
             for &load in &run.loads {
                 let Node::Load { view, channel, .. } = graph.node(load) else { unreachable!("it is a load") };
-                let bits = format!("element<{}>(pixels{number}, {} * step + {channel})", storage(view.ty), view.channels);
+                let bits =
+                    format!("element<{}>(pixels{number}, {} * step + {channel})", storage(view.ty), view.channels);
                 self.bind(load, from_bits(view.ty, &bits));
             }
         }

@@ -14,6 +14,9 @@ headers!(SQUARE = "square.cuh";);
 const MAX_SIDE: i64 = 4;
 const MAX_BYTES: usize = 128;
 
+/// Loads, each with its offsets down and across.
+type Loads = Vec<(Value, [i64; 2])>;
+
 /// The loads of every pixel of a small rectangle.
 struct Square {
     view: View,
@@ -21,7 +24,7 @@ struct Square {
     roots: [Value; 2],
     first: [i64; 2],
     size: [i64; 2],
-    loads: Vec<(Value, [i64; 2])>,
+    loads: Loads,
 }
 
 /// The squares among some values.
@@ -34,7 +37,7 @@ pub(super) struct Squares {
 impl Squares {
     /// `values` are in order.
     pub fn find(graph: &Graph, values: &[Value]) -> Squares {
-        let mut groups: FxHashMap<(View, [Value; 2]), Vec<(Value, [i64; 2])>> = FxHashMap::default();
+        let mut groups: FxHashMap<(View, [Value; 2]), Loads> = FxHashMap::default();
         for &value in values {
             if let Node::Load { view, row, col, .. } = graph.node(value)
                 && !graph.is_here(row, col)
@@ -43,7 +46,7 @@ impl Squares {
                 groups.entry((view, [row, col])).or_default().push((value, [down, across]));
             }
         }
-        let square = |((view, roots), loads): ((View, [Value; 2]), Vec<(Value, [i64; 2])>)| {
+        let square = |((view, roots), loads): ((View, [Value; 2]), Loads)| {
             let mut places = Vec::from_iter(loads.iter().map(|&(_, place)| place));
             places.sort_unstable();
             places.dedup();
@@ -51,19 +54,28 @@ impl Squares {
             let size = [0, 1].map(|axis| last[axis] - first[axis] + 1);
             let is_full = (1..=MAX_SIDE).contains(&size[0])
                 && (2..=MAX_SIDE).contains(&size[1])
-                && places.iter().copied().eq((first[0]..=last[0]).flat_map(|row| (first[1]..=last[1]).map(move |col| [row, col])));
-            (is_full && places.len() * view.pixel_bytes() <= MAX_BYTES).then(|| (loads[0].0, Square { view, roots, first, size, loads }))
+                && places
+                    .iter()
+                    .copied()
+                    .eq((first[0]..=last[0]).flat_map(|row| (first[1]..=last[1]).map(move |col| [row, col])));
+            (is_full && places.len() * view.pixel_bytes() <= MAX_BYTES)
+                .then(|| (loads[0].0, Square { view, roots, first, size, loads }))
         };
         let float = |&value: &Value| match graph.node(value) {
             Node::Convert(_, byte) if (graph.ty(byte), graph.ty(value)) == (Type::U8, Type::F32) => Some((byte, value)),
             _ => None,
         };
-        Squares { by_first_load: groups.into_iter().filter_map(square).collect(), floats: values.iter().filter_map(float).collect() }
+        Squares {
+            by_first_load: groups.into_iter().filter_map(square).collect(),
+            floats: values.iter().filter_map(float).collect(),
+        }
     }
 
     /// If a value is the first load of a square, names all the loads of that.
     pub fn define(&self, e: &mut Emitter<'_>, value: Value) {
-        let Some(&Square { view, roots, first, size: [rows, cols], ref loads }) = self.by_first_load.get(&value) else { return };
+        let Some(&Square { view, roots, first, size: [rows, cols], ref loads }) = self.by_first_load.get(&value) else {
+            return;
+        };
         e.include(&SQUARE);
         let [row, col] = [0, 1].map(|axis| plus(&format!("(u32){}", e.name(roots[axis])), first[axis]));
         let (bytes, width, image) = (view.pixel_bytes(), e.gather_width(view), e.arguments.image(view));

@@ -131,7 +131,11 @@ impl Emitter<'_> {
             }
             match self.graph.node(value) {
                 _ if dots.covers(value) || self.tested_element(value).is_some() || self.element(value).is_some() => {}
-                Node::Load { view, row, col, .. } if self.scope.columns.contains_key(&(view, col)) && !self.graph.is_here(row, col) => stack.push(row),
+                Node::Load { view, row, col, .. }
+                    if self.scope.columns.contains_key(&(view, col)) && !self.graph.is_here(row, col) =>
+                {
+                    stack.push(row)
+                }
                 Node::Loop { .. } => {
                     stack.extend(self.graph.loop_parts(value).iter().flat_map(|whole| self.before_loop(whole)))
                 }

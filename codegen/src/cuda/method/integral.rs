@@ -94,6 +94,7 @@ impl Standalone for Integral {
         };
         if let Some(bytes) = writer.exchange_bytes(block.threads, survey.chip.shared_bytes)
             && writer.has_whole_warps
+            && writer.alignment == 16
         {
             (writer.exchange, block.shared_bytes) = (Some(0), bytes);
         }

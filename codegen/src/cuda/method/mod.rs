@@ -26,7 +26,7 @@ mod warp_tile_fold;
 use std::fmt;
 
 use fold::FoldCode;
-pub(crate) use store::{put_pixel, unrounded};
+pub(crate) use store::{is_exchanged, put_pixel, unrounded};
 
 use super::emit::Emitter;
 use super::plan::{Call, Layout, Operand, Parameters, Planning, Policy, Survey};

@@ -29,12 +29,18 @@ impl Fused for Store {
         let alignment = planning.layout.access_bytes(planning.survey, view, block.lanes);
         let mut writer =
             Writer { view, lanes: block.lanes, alignment, has_whole_warps: planning.has_whole_warps, exchange: None };
-        if matches!(planning.layout.order, Order::Flat { .. }) || (std::env::var("GF_EXCHANGE").is_ok() && writer.has_whole_warps && matches!(planning.layout.order, Order::Stencil { .. } | Order::Separable { .. })) {
+        let may_exchange = match planning.layout.order {
+            Order::Flat { .. } => alignment == 16,
+            Order::Stencil { .. } => writer.has_whole_warps,
+            _ => false,
+        };
+        if may_exchange {
             writer.exchange =
                 writer.exchange_bytes(block.threads, planning.shared_left()).map(|bytes| planning.take_shared(bytes));
         }
         let packed = planning.packed_chunks.iter().position(|chunk| *chunk == self.values);
-        let copied = || copied_view(&planning.pass.graph, &self.values, view.ty).map(|view| planning.survey.operand_index(view));
+        let copied =
+            || copied_view(&planning.pass.graph, &self.values, view.ty).map(|view| planning.survey.operand_index(view));
         let ready = packed.map(|number| format!("packed{number}")).or_else(|| Some(format!("in{}", copied()?)));
         // A walk that computes some values ahead gives their names, and not those of their operands.
         let is_plain = |value: Value| match (planning.layout.order, &planning.survey.separation) {
@@ -42,7 +48,8 @@ impl Fused for Store {
             (Order::Separable { .. }, Some(parts)) => !parts.holds(value),
             _ => true,
         };
-        let float = |&value: &Value| unrounded(&planning.pass.graph, value).filter(|_| block.lanes > 1 && is_plain(value));
+        let float =
+            |&value: &Value| unrounded(&planning.pass.graph, value).filter(|_| block.lanes > 1 && is_plain(value));
         let floats = self.values.iter().map(float).collect();
         Box::new(ChunkStore { number: planning.number, sink: self.clone(), ready, floats, writer })
     }
@@ -104,7 +111,12 @@ impl Method for ChunkStore {
             e.address_in_row(view, chunk.place, &row)
         };
         // Scalars that are stored one by one need no packing.
-        if chunk.lanes == 1 && self.writer.alignment == view.ty.bytes() as u32 && self.ready.is_none() && self.floats.is_none() && view.ty.bytes() < 4 {
+        if chunk.lanes == 1
+            && self.writer.alignment == view.ty.bytes() as u32
+            && self.ready.is_none()
+            && self.floats.is_none()
+            && view.ty.bytes() < 4
+        {
             let each = (0..view.channels).map(|channel| format!("to{0}[{channel}] = out{0}[{channel}]", self.number));
             return say!(e, "{0}* const to{1} = ({0}*)({to});\n{2};", view.ty.unsigned(), self.number, commas(each));
         }
@@ -131,7 +143,7 @@ impl Writer {
 
     /// The shared memory for an `exchange`, if chunks are wider than one access and there is ample `room`.
     pub fn exchange_bytes(&self, threads: u32, room: u32) -> Option<u32> {
-        let is_wide = self.chunk_bytes() > self.alignment && (self.alignment == 16 || (self.has_whole_warps && self.alignment >= 4 && std::env::var("GF_EXCHANGE").is_ok()));
+        let is_wide = is_exchanged(self.chunk_bytes(), self.alignment);
         Some(self.chunk_bytes() * threads).filter(|&bytes| is_wide && bytes <= room / 2)
     }
 
@@ -146,8 +158,9 @@ impl Writer {
         let if_full_warp =
             || format!("if ({} + (32 - threadIdx.x % 32) * {} <= cols)", chunk.place.coordinates()[1], self.lanes);
         let ragged = format!("store_ragged<{alignment}, {unit}>({to}, {pixels}, {bytes});");
-        let exchanged =
-            self.exchange.map(|offset| format!("store_across_warp<{alignment}>({to}, {pixels}, shared_memory() + {offset});"));
+        let exchanged = self
+            .exchange
+            .map(|offset| format!("store_across_warp<{alignment}>({to}, {pixels}, shared_memory() + {offset});"));
         let (headers, text) = match (chunk.fill, exchanged) {
             (Fill::Single, _) => (vec![], format!("store<{unit}>({to}, {pixels});")),
             _ if self.shifts() => (
@@ -168,6 +181,11 @@ impl Writer {
         headers.into_iter().for_each(|header| e.include(header));
         e.statements(&text);
     }
+}
+
+/// Whether a warp gains by rearranging such chunks, so that each of its stores fills whole sectors.
+pub(crate) fn is_exchanged(chunk_bytes: u32, alignment: u32) -> bool {
+    chunk_bytes > 16 && alignment >= 8
 }
 
 /// Puts the bits of pixel `x` in an array.

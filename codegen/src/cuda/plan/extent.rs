@@ -25,7 +25,8 @@ impl Extent {
             _ => bound(cols, LARGE_TILE[1] / 4).map(Extent::FewCols),
         };
         // On any chip, all images that one tile could hold are of the least class.
-        let share = (rows * cols).saturating_sub((LARGE_TILE[0] * LARGE_TILE[1]).into()) / u64::from(chip.multiprocessors);
+        let share =
+            (rows * cols).saturating_sub((LARGE_TILE[0] * LARGE_TILE[1]).into()) / u64::from(chip.multiprocessors);
         // A policy that limits the grid does not mean to fill the GPU.
         let small = SMALL_SHARES.into_iter().find(|&about| share < 2 * u64::from(about) && policy.max_blocks.is_none());
         thin.or(small.map(Extent::Small)).unwrap_or(Extent::Large)

@@ -111,7 +111,7 @@ impl Layout {
         let order = match survey.kind {
             Kind::Pointwise if is_flat(pass, survey, arguments, lanes) => Order::Flat { waves },
             Kind::Pointwise => Order::Pitched { waves },
-            Kind::AlongRows if survey.separation.is_some() && is_longer(16, 1) && enlarges(survey, arguments, rows) && std::env::var("GF_ALONG").is_err() => {
+            Kind::AlongRows if survey.separation.is_some() && is_longer(16, 1) && enlarges(survey, arguments, rows) => {
                 lanes = policy.lanes.unwrap_or_else(|| separable_lanes(pass, survey, arguments));
                 Order::Separable { ragged: ragged(lanes) }
             }
@@ -263,9 +263,6 @@ fn enlarges(survey: &Survey, arguments: &[u64], rows: u64) -> bool {
 
 /// A wide chunk is cheap to store, but spreads a warp's gathers over more lines. It pays where the image is enlarged.
 fn separable_lanes(pass: &Pass, survey: &Survey, arguments: &[u64]) -> u32 {
-    if let Some(lanes) = std::env::var("GF_LANES").ok().and_then(|n| n.parse().ok()) {
-        return lanes;
-    }
     let cols = pass.shape.get(arguments).1;
     let words = survey.separation.as_ref().map_or(1, |parts| parts.column_words(&pass.graph).max(1));
     let widens = survey.gathered.iter().all(|view| view.shape().get(arguments).1 <= cols);

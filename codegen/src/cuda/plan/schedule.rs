@@ -62,8 +62,16 @@ impl Schedule {
     pub fn new(pass: &Pass, survey: &Survey, layout: Layout) -> Schedule {
         let walk = walk::plan(pass, survey, layout);
         let (block, has_whole_warps, packed_chunks) = (walk.block(), walk.has_whole_warps(), walk.packed_chunks());
-        let mut planning =
-            Planning { pass, survey, layout, block, has_whole_warps, packed_chunks, number: 0, shared_bytes: block.shared_bytes };
+        let mut planning = Planning {
+            pass,
+            survey,
+            layout,
+            block,
+            has_whole_warps,
+            packed_chunks,
+            number: 0,
+            shared_bytes: block.shared_bytes,
+        };
         let largest = survey.demands.iter().map(|demand| demand.state_bytes).fold(MAX_JOINT_BYTES, u32::max);
         let staging = if survey.is_persistent() { planning.take_shared(16 + block.threads / 32 * largest) } else { 0 };
 

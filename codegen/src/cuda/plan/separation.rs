@@ -39,15 +39,20 @@ impl Separation {
     pub fn of(pass: &Pass) -> Option<Separation> {
         let (graph, roots) = (&pass.graph, pass.pixel_values());
         let cone = graph.cone(roots.iter().copied());
-        let [by_row, by_col] = [Node::Row, Node::Col].map(|axis| graph.dependents(&cone, |value| graph.node(value) == axis));
+        let [by_row, by_col] =
+            [Node::Row, Node::Col].map(|axis| graph.dependents(&cone, |value| graph.node(value) == axis));
         let late = graph.dependents(&cone, |value| match graph.node(value) {
             Node::Load { row, col, .. } => graph.is_here(row, col),
             node => matches!(node, Node::Step | Node::Var(_)),
         });
         let is_only = |own: &FxHashSet<Value>, other: &FxHashSet<Value>, value: Value| {
-            own.contains(&value) && !other.contains(&value) && !late.contains(&value) && !matches!(graph.node(value), Node::List(..))
+            own.contains(&value)
+                && !other.contains(&value)
+                && !late.contains(&value)
+                && !matches!(graph.node(value), Node::List(..))
         };
-        let (is_of_row, is_of_col) = (|value| is_only(&by_row, &by_col, value), |value| is_only(&by_col, &by_row, value));
+        let (is_of_row, is_of_col) =
+            (|value| is_only(&by_row, &by_col, value), |value| is_only(&by_col, &by_row, value));
         let mut enclosing = Enclosing::default();
         enclosing.learn(graph, &cone);
         let mut runs: Vec<Run> = Vec::new();
@@ -70,7 +75,8 @@ impl Separation {
             return None;
         }
         let from_memory = graph.dependents(&cone, |value| matches!(graph.node(value), Node::Load { .. }));
-        let is_mixed = |value: Value| from_memory.contains(&value) && by_row.contains(&value) && by_col.contains(&value);
+        let is_mixed =
+            |value: Value| from_memory.contains(&value) && by_row.contains(&value) && by_col.contains(&value);
         let lines = Dominators::new(graph, &cone, &by_row, &is_of_row).lines(graph, &roots, &is_mixed, &late);
         if lines.is_empty() {
             return None;
@@ -82,7 +88,8 @@ impl Separation {
         let in_lines: FxHashSet<Value> = lines.iter().flat_map(|line| line.values.iter().copied()).collect();
         // The coordinates themselves are at hand.
         let is_held = |value: &Value| !matches!(graph.node(*value), Node::Row | Node::Col);
-        let is_gathered = |value| matches!(graph.node(value), Node::Load { row, col, .. } if is_of_row(row) && is_of_col(col));
+        let is_gathered =
+            |value| matches!(graph.node(value), Node::Load { row, col, .. } if is_of_row(row) && is_of_col(col));
         let mut of_column = graph.frontier(&roots, |value| is_of_col(value) || is_gathered(value));
         of_column.retain(|&value| is_of_col(value));
         let mut of_row = graph.frontier(&roots, |value| is_of_row(value) || in_lines.contains(&value));
@@ -134,7 +141,13 @@ impl Dominators {
     }
 
     /// Goes down from the sinks until it meets one function of several indices. Failing that, one index will do.
-    fn lines(&self, graph: &Graph, roots: &[Value], is_mixed: &dyn Fn(Value) -> bool, late: &FxHashSet<Value>) -> Vec<Line> {
+    fn lines(
+        &self,
+        graph: &Graph,
+        roots: &[Value],
+        is_mixed: &dyn Fn(Value) -> bool,
+        late: &FxHashSet<Value>,
+    ) -> Vec<Line> {
         let (mut copy, mut passed, mut single) = (graph.clone(), FxHashSet::default(), None);
         let any_index = copy.var(Type::I32);
         loop {
@@ -146,7 +159,11 @@ impl Dominators {
                     || matches!(graph.node(value), Node::List(..))
             };
             let mut groups: Vec<Line> = Vec::new();
-            for value in graph.frontier(roots, |value| !is_mixed(value) || !is_open(value)).into_iter().filter(|&value| is_mixed(value)) {
+            for value in graph
+                .frontier(roots, |value| !is_mixed(value) || !is_open(value))
+                .into_iter()
+                .filter(|&value| is_mixed(value))
+            {
                 match groups.iter_mut().find(|line| line.index == self.of[&value]) {
                     Some(line) => line.values.push(value),
                     None => groups.push(Line { index: self.of[&value], values: vec![value] }),

@@ -119,9 +119,11 @@ impl Survey {
             loops.iter().any(|whole| turns(whole.expected_turns) && enclosing.of(value).contains(&whole.turn))
         };
         let usual = || moving.iter().filter(is_gather).filter(|&&value| !is_within(value, |turns| turns == 0));
-        let (gathers, gathers_in_loop) = (usual().count() as u32, usual().any(|&value| is_within(value, |turns| turns > 1)));
+        let (gathers, gathers_in_loop) =
+            (usual().count() as u32, usual().any(|&value| is_within(value, |turns| turns > 1)));
         // A sample at any coordinates has a short way for the inside of its source, and a branch for the rest.
-        let gathers_squares = resamples && !gathers_in_loop && moving.iter().filter(is_gather).count() > gathers as usize;
+        let is_seldom = |&value: &Value| is_within(value, |turns| turns == 0);
+        let gathers_squares = resamples && !gathers_in_loop && cone.iter().filter(is_gather).any(is_seldom);
         let lanes = match resamples {
             true if gathers_in_loop => 1,
             true => gathering_lanes(&operands, gathers).max(if gathers_squares { 2 } else { 1 }),
@@ -129,7 +131,9 @@ impl Survey {
         };
         let has_long_loop = graph.has_long_loop(&cone);
         let may_separate = kind == Kind::AlongRows && !has_long_loop && !groups(|grouping| grouping != Grouping::Whole);
-        let fits = |parts: &Separation| parts.column_words(graph) <= SEPARABLE_WORDS && words(graph, &parts.of_row) <= MAX_ROW_WORDS;
+        let fits = |parts: &Separation| {
+            parts.column_words(graph) <= SEPARABLE_WORDS && words(graph, &parts.of_row) <= MAX_ROW_WORDS
+        };
         Survey {
             separation: may_separate.then(|| Separation::of(pass)).flatten().filter(fits),
             has_long_loop,

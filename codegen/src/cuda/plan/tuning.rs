@@ -116,7 +116,7 @@ pub const MAX_JOINT_NODES: u32 = 48;
 /// The rows of the tiles to try.
 pub const TILE_ROWS: [u32; 12] = [8, 16, 24, 32, 48, 56, 64, 96, 112, 128, 224, 256];
 /// Their columns.
-pub const TILE_COLS: [u32; 7] = [8, 16, 32, 64, 128, 256, 512];
+pub const TILE_COLS: [u32; 6] = [8, 16, 32, 64, 128, 256];
 /// Every block is tried on so many of the best sizes.
 pub const SHORTLISTED_TILES: usize = 8;
 /// A tile whose rows are shorter than this moves parts of sectors, and is the last resort.
@@ -194,6 +194,10 @@ pub struct TileCosts {
     pub uneven: f64,
     /// The share of a tile's path that nothing hides, as the first tiles start and the last ones end.
     pub start: f64,
+    /// What a tile must gain to have rows that are no power of two. Among near ties, such tiles measured slower.
+    pub odd_rows: f64,
+    /// For each of a multiprocessor's blocks that leaves a state to be folded.
+    pub block_finish: f64,
 }
 
 /// What is tuned for each chip.
@@ -219,6 +223,8 @@ pub static H100: Tuning = Tuning {
         tile_path: 75.0,
         uneven: 0.35,
         start: 2.1,
+        odd_rows: 1.04,
+        block_finish: 200.0,
     },
 };
 

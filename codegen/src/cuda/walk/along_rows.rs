@@ -146,7 +146,7 @@ impl Walk for AlongRows {
         let runs = if resamples && call.schedule.survey.gathers_in_loop && !self.folds_rows {
             chunks.div_ceil(team)
         } else if self.stacks {
-            cols.div_ceil(std::env::var("GF_RUN").map_or(SQUARES_RUN, |n| n.parse().unwrap()))
+            cols.div_ceil(SQUARES_RUN)
         } else if resamples && chunks <= *SAMPLED_RUN.end() {
             1
         } else if resamples && !self.folds_rows {

@@ -36,10 +36,6 @@ pub(super) struct Separable {
     takes_turns: bool,
 }
 
-fn knob(name: &str) -> Option<u32> {
-    std::env::var(name).ok()?.parse().ok()
-}
-
 impl Separable {
     pub fn new(pass: &Pass, survey: &Survey, layout: Layout, edges: Edges) -> Separable {
         let (graph, parts) = (&pass.graph, survey.separation.clone().expect("it gave this order"));
@@ -47,15 +43,16 @@ impl Separable {
         places.sort_unstable();
         places.dedup();
         let row_words = (words(graph, &parts.of_row) + 1 + parts.lines.len() as u32).next_multiple_of(4);
-        let (lanes, threads) = (layout.lanes, layout.threads.unwrap_or(knob("GF_THREADS").unwrap_or(SEPARABLE_THREADS)).min(SMALL_THREADS));
+        let (lanes, threads) = (layout.lanes, layout.threads.unwrap_or(SEPARABLE_THREADS).min(SMALL_THREADS));
         let held = parts.column_words(graph) * lanes + state_words(pass, lanes, false);
-        let registers = knob("GF_REGS").unwrap_or((held + SEPARABLE_REGISTERS).clamp(48, 255));
+        let registers = (held + SEPARABLE_REGISTERS).clamp(48, 255);
         let filling = (REGISTERS / (registers.next_multiple_of(8) * threads)).clamp(1, 2 * MAX_TILE_BLOCKS);
-        let shared_bytes = 4 * (threads * row_words + 32 * lanes * (words(graph, &parts.of_column) + places.len() as u32));
+        let shared_bytes =
+            4 * (threads * row_words + 32 * lanes * (words(graph, &parts.of_column) + places.len() as u32));
 
         let own = work(graph, &graph.cone_until(pass.pixel_values(), |value| parts.holds(value)));
         let each_turn = lanes * (own + 2 * (survey.work - own) / parts.lines.len() as u32);
-        let takes_turns = knob("GF_TURNS").map_or(each_turn * parts.lines.len() as u32 <= MAX_UNROLLED_NODES * 2 / 3, |n| n == 1);
+        let takes_turns = each_turn * parts.lines.len() as u32 <= MAX_UNROLLED_NODES * 2 / 3;
         let block = BlockShape { threads, lanes, unroll: 1, filling, shared_bytes };
         Separable { block, edges, parts, places, row_words, takes_turns }
     }
@@ -93,10 +90,14 @@ impl Separable {
                 entry.push(format!("place{number}"));
             }
             for Run { view, cols, .. } in self.line_runs() {
-                let names = Vec::from_iter(cols.iter().map(|&col| &entry[self.place_word(e.graph, *view, col) as usize]));
+                let names =
+                    Vec::from_iter(cols.iter().map(|&col| &entry[self.place_word(e.graph, *view, col) as usize]));
                 (1..cols.len()).for_each(|at| say!(e, "are_adjacent &= {} == {} + {at};", names[at], names[0]));
             }
-            entry.iter().zip(0..).for_each(|(bits, word)| say!(e, "*(u32*)({}) = {bits};", self.column_word(word, "at")));
+            entry
+                .iter()
+                .zip(0..)
+                .for_each(|(bits, word)| say!(e, "*(u32*)({}) = {bits};", self.column_word(word, "at")));
         });
         say!(e, "are_adjacent = __syncthreads_and(are_adjacent);");
     }
@@ -111,8 +112,9 @@ impl Separable {
         let entry = commas(entry.chain(indices.iter().map(|index| format!("(u32){index}"))));
         say!(e, "store<16>(entry + member * {bytes}, Chunk<{bytes}>{{{{{entry}}}}});\n__syncwarp();");
         for &Run { view, row, ref cols, .. } in self.line_runs().take(MAX_PREFETCHED_LINES) {
-            let ends = [(cols[0], 0), (cols[cols.len() - 1], 32 * self.block.lanes - 1)]
-                .map(|(col, at)| format!("read<u32>({})", self.column_word(self.place_word(e.graph, view, col), &at.to_string())));
+            let ends = [(cols[0], 0), (cols[cols.len() - 1], 32 * self.block.lanes - 1)].map(|(col, at)| {
+                format!("read<u32>({})", self.column_word(self.place_word(e.graph, view, col), &at.to_string()))
+            });
             let (image, row, bytes) = (e.arguments.image(view), e.compute(&[row]).remove(0), view.pixel_bytes());
             say!(e, "if (fresh) prefetch_run({image}, {row}, {}, {bytes});", ends.join(", "));
         }
@@ -139,7 +141,6 @@ impl Separable {
         for (number, &value) in model.values.iter().enumerate() {
             say!(e, "{} line{number}[{}][{lanes}] = {{}};", register(e.graph.ty(value)), lines.len());
         }
-        say!(e, "u32 touched = 0;");
         let make = |e: &mut Emitter<'_>| {
             e.at(Place::HERE, |e| {
                 e.each_lane(lanes, |e| {
@@ -151,14 +152,6 @@ impl Separable {
         };
         e.block_then("auto make_line = [&](int line, i32 index) INLINED", ";", |e| {
             e.bind(model.index, "index".to_owned());
-            for &Run { view, row, ref cols, .. } in self.line_runs().filter(|_| knob("GF_AHEAD").is_some()) {
-                let (image, row, word) = (e.arguments.image(view), e.compute(&[row]).remove(0), self.place_word(e.graph, view, cols[0]));
-                let at = format!("in_nearest_row({image}, {row} + {}, column{word}.word[{}], {})", knob("GF_FAR").unwrap_or(1), lanes - 1, view.pixel_bytes());
-                match knob("GF_AHEAD") {
-                    Some(1) => say!(e, "asm volatile(\"prefetch.global.L1 [%0];\" ::\"l\"({at}));"),
-                    _ => say!(e, "if (touched == cols + 999) prefetch_line({image}.data);\nasm volatile(\"ld.global.u8 %0, [%1];\" : \"=r\"(touched) : \"l\"({at})); touched ^= 0;"),
-                }
-            }
             let anywhere = e.scope.columns.clone();
             for Run { view, cols, .. } in self.line_runs() {
                 let first = format!("column{}.word[x]", self.place_word(e.graph, *view, cols[0]));
@@ -187,16 +180,27 @@ impl Separable {
             }
             bind_words(e, of_row, |word| format!("of_row.word[{word}]"));
             for (line, held) in lines.iter().zip((turn + 1..).map(|held| held % count)) {
-                line.values.iter().enumerate().for_each(|(number, &value)| e.bind(value, format!("line{number}[{held}][x]")));
+                line.values
+                    .iter()
+                    .enumerate()
+                    .for_each(|(number, &value)| e.bind(value, format!("line{number}[{held}][x]")));
             }
             let fill = self.edges.fill();
-            e.unrolled("", |e, view, fetch| self.edges.issue(e, view, fetch, Place::DOWN), |e| e.feed_fetched(Place::DOWN, fill, None));
+            e.unrolled(
+                "",
+                |e, view, fetch| self.edges.issue(e, view, fetch, Place::DOWN),
+                |e| e.feed_fetched(Place::DOWN, fill, None),
+            );
             say!(e, "if (++row == bottom) return;\nentry += {bytes};\nfresh = read<u32>(entry + {});", 4 * own);
         });
     }
 
     fn band(&self, e: &mut Emitter<'_>) {
-        say!(e, "if (top >= rows) continue;\nu8* entry = shared_memory() + threadIdx.x / 32 * {};", 128 * self.row_words);
+        say!(
+            e,
+            "if (top >= rows) continue;\nu8* entry = shared_memory() + threadIdx.x / 32 * {};",
+            128 * self.row_words
+        );
         e.block("", |e| e.at(Place::HERE, |e| self.fill_rows(e)));
         say!(e, "const u32 col = left + member * {};", self.block.lanes);
         self.edges.name_live_lanes(e, "col");
@@ -228,7 +232,8 @@ fn bind_words(e: &mut Emitter<'_>, values: &[Value], name: impl Fn(u32) -> Strin
     let mut word = 0;
     for &value in values {
         let ty = e.graph.ty(value);
-        let bits = if ty.bytes() == 8 { format!("((u64){} << 32 | {})", name(word + 1), name(word)) } else { name(word) };
+        let bits =
+            if ty.bytes() == 8 { format!("((u64){} << 32 | {})", name(word + 1), name(word)) } else { name(word) };
         e.bind(value, from_bits(ty, &format!("({}){bits}", storage(register(ty)))));
         word += words(e.graph, &[value]);
     }
@@ -257,7 +262,7 @@ impl Walk for Separable {
         let held = u64::from(survey.chip.multiprocessors * self.block.filling).min(threads / block);
         // Short bands keep memory busy to the end, and long ones share more work.
         let bytes: u32 = survey.operands.iter().map(|operand| operand.pixel_bytes()).sum();
-        let most = knob("GF_BAND").map_or(if bytes >= 4 { MAX_BAND / 4 } else { MAX_BAND }, u64::from);
+        let most = if bytes >= 4 { MAX_BAND / 4 } else { MAX_BAND };
         // The fewest whole rounds of the GPU in which a band is no longer than that.
         let count = call.cols.div_ceil(cols);
         let rounds = (call.rows.div_ceil(most * warps) * count).div_ceil(held);

@@ -30,12 +30,6 @@ pub(super) fn describe(
         let first = || (Layout::new(pass, &survey, arguments, policy).among([].into_iter(), &survey), u32::MAX);
         let (layout, resident_blocks) = loaded.unwrap_or_else(first);
         let (kernel, source) = Kernel::new(pass, &survey, layout, &suffix);
-        if std::env::var("GF_PRECOMPILE").is_ok() { // GF_HOOK
-            let text = translation_unit(&[Kernel::new(pass, &survey, layout, "").1]); // GF_HOOK
-            let (compiler, cache) = (super::nvrtc::Compiler::find(90, None).unwrap(), super::disk_cache::DiskCache::from_environment().unwrap()); // GF_HOOK
-            let entry = cache.entry(compiler.fingerprint(&text)); // GF_HOOK
-            if entry.read().is_none() { entry.write(&compiler.compile("kernel", &text).unwrap()); } // GF_HOOK
-        } // GF_HOOK
         let launch = kernel.launch(pass, arguments, policy, resident_blocks);
         let (blocks, threads) = (launch.blocks, launch.threads);
         plans.push(PassPlan {

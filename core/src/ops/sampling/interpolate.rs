@@ -86,7 +86,12 @@ pub(super) fn interpolate(graph: &mut Graph, source: &Source, inter: Inter, [row
 }
 
 /// The same with less work, and whether it holds: a NaN or an infinity may have met a weight of 0.
-pub(super) fn interpolate_numbers(graph: &mut Graph, source: &Source, inter: Inter, footprints: [Footprint; 2]) -> (Bundle, Value) {
+pub(super) fn interpolate_numbers(
+    graph: &mut Graph,
+    source: &Source,
+    inter: Inter,
+    footprints: [Footprint; 2],
+) -> (Bundle, Value) {
     let (ty, sums) = (source.ty(graph), blend(graph, source, inter, footprints, weighted_sum));
     let doubted = if is_always_finite(graph, source) { &[] } else { &sums[..] };
     let are_numbers: Bundle = doubted.iter().map(|&sum| graph.binary(Eq, sum, sum)).collect();

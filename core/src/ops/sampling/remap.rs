@@ -67,7 +67,8 @@ fn sample_inside(graph: &mut Graph, source: &Source, inter: Inter, at: [Value; 2
     let wholes = at.map(|at| graph.unary(UnaryOp::Floor, at));
     let bases = wholes.map(|whole| graph.cast(whole, Type::I32));
     let are_inside = [0, 1].map(|axis| {
-        let (clearance, room) = (graph.binary_int(Sub, bases[axis], before), graph.binary_int(Sub, size[axis], lines + 1));
+        let (clearance, room) =
+            (graph.binary_int(Sub, bases[axis], before), graph.binary_int(Sub, size[axis], lines + 1));
         let room = graph.binary_int(Max, room, 0);
         graph.is_inside(clearance, room)
     });

@@ -3,6 +3,7 @@
 use super::recipe::Recipe;
 use super::stages::Stages;
 use super::unrolled::{Pairing, Shape, Tally};
+use crate::cuda::method::is_exchanged;
 use crate::cuda::plan::survey::words;
 use crate::cuda::plan::tuning::*;
 use crate::cuda::plan::{Layout, Survey};
@@ -19,8 +20,10 @@ pub(super) struct Offer {
     /// The instructions of its code.
     pub code: f64,
     pub registers: u32,
-    /// It stores rows at odd addresses, which is quick only if a whole warp has one row.
-    pub shifts_stores: bool,
+    /// Its stores pass between lanes, which needs a whole warp in one row.
+    pub needs_whole_warps: bool,
+    /// The shared memory through which a thread's stores pass.
+    pub exchanged_bytes: u32,
 }
 
 impl Offer {
@@ -49,7 +52,7 @@ impl Offer {
             cycles: [0, 1].map(|order| mix(low.cycles[order], high.cycles[order])),
             code: mix(low.code, high.code),
             registers: mix(low.registers.into(), high.registers.into()).ceil() as u32,
-            shifts_stores: high.shifts_stores,
+            ..*high
         }
     }
 }
@@ -103,11 +106,13 @@ impl Menu<'_> {
     /// The best way to pair pixels, as a patch of a middling shape shows it.
     fn pairing(&self, most_lanes: u32) -> Option<Pairing> {
         let grain = self.recipe.formula.grain();
-        let (rows, lanes) = (if self.is_one_row() { grain[0] } else { 4.max(2 * grain[0]) }, most_lanes.min(8).max(grain[1]));
+        let (rows, lanes) =
+            (if self.is_one_row() { grain[0] } else { 4.max(2 * grain[0]) }, most_lanes.min(8).max(grain[1]));
         if self.least_code(rows, lanes) > 2.0 * MAX_PATCH_CODE {
             return None;
         }
-        let ways = [1, 0].into_iter().flat_map(|axis| [true, false].map(|keeps_dots| Some(Pairing { axis, keeps_dots })));
+        let ways =
+            [1, 0].into_iter().flat_map(|axis| [true, false].map(|keeps_dots| Some(Pairing { axis, keeps_dots })));
         let mut shapes = Vec::from_iter(ways.map(|pairing| Shape { rows, lanes, pairing }));
         shapes.dedup_by(|a, b| self.recipe.formula.pairs_alike(self.graph, *a, *b));
         let plain = Shape { rows, lanes, pairing: None };
@@ -118,7 +123,7 @@ impl Menu<'_> {
         let offers = [plain].into_iter().chain(shapes).map(|shape| self.offer(shape));
         // Halves that lie one above the other have twice the halo of rows, and the lower one waits in registers.
         let price = |offer: &Offer| {
-            offer.each_pixel() * if offer.shape.pairing.is_some_and(|pairing| pairing.axis == 0) { 1.1 } else { 1.0 } * super::search::noise(format!("{:?}", offer.shape))
+            offer.each_pixel() * if offer.shape.pairing.is_some_and(|pairing| pairing.axis == 0) { 1.1 } else { 1.0 }
         };
         offers.min_by(|a, b| price(a).total_cmp(&price(b)))?.shape.pairing
     }
@@ -138,7 +143,8 @@ impl Menu<'_> {
         let loaded = lanes * self.recipe.views.iter().map(|view| view.pixel_bytes() as u32).sum::<u32>();
         let in_flight = if formula.work() == 0 { COPIED_BYTES_IN_FLIGHT } else { PATCH_BYTES_IN_FLIGHT };
         let most = if self.is_one_row() { grain } else { (in_flight / loaded.max(1)).clamp(grain, MAX_PATCH_ROWS) };
-        let has_rows = formula.windows([(0, 0); 2]).iter().any(|(_, frame, [rows, _])| rows.0 < rows.1 || frame.transposed);
+        let has_rows =
+            formula.windows([(0, 0); 2]).iter().any(|(_, frame, [rows, _])| rows.0 < rows.1 || frame.transposed);
         let fits = |offer: &Offer| offer.code <= MAX_PATCH_CODE && offer.registers <= MAX_PATCH_REGISTERS;
 
         let (mut offers, mut rows) = (Vec::<Offer>::new(), grain);
@@ -169,7 +175,7 @@ impl Menu<'_> {
         let (recipe, Shape { rows, lanes, .. }) = (self.recipe, shape);
         let (unrolled, pixels) = (recipe.unroll(self.graph, shape, self.corners), f64::from(rows * lanes));
         let mut tally = unrolled.tally(self.graph, self.survey.chip);
-        let (mut cycles, mut extra, mut shifts_stores) = ([0.0; 2], PATCH_OVERHEAD, false);
+        let (mut cycles, mut extra, mut needs_whole_warps, mut exchanged_bytes) = ([0.0; 2], PATCH_OVERHEAD, false, 0);
         // An access takes a cycle for each 128 bytes that the warp's lanes span.
         let mut access = |count: f64, spacing: u32, can_go_down: bool| {
             let side_by_side = f64::from(spacing / 4).clamp(1.0, 32.0);
@@ -178,7 +184,8 @@ impl Menu<'_> {
         };
         for (plane, bytes) in unrolled.loads() {
             let frame = recipe.frame_of(plane);
-            let spacing = frame.apply([rows, lanes].map(i64::from))[1] as u32 * self.stages.planes[plane].ty.bytes() as u32;
+            let spacing =
+                frame.apply([rows, lanes].map(i64::from))[1] as u32 * self.stages.planes[plane].ty.bytes() as u32;
             access(1.0, if frame.transposed { 16 } else { spacing.max(bytes) }, frame == Frame::default());
         }
         for &plane in self.filled {
@@ -190,13 +197,22 @@ impl Menu<'_> {
         let stored = self.survey.operands.iter().filter(|operand| operand.stored && self.filled.is_empty());
         let stored = stored.map(|operand| (operand.view, true));
         for (view, is_stored) in recipe.views.iter().map(|&view| (view, false)).chain(stored) {
-            let (bytes, width) = (view.pixel_bytes() as u32 * lanes, self.layout.access_bytes(self.survey, view, lanes));
+            let (bytes, width) =
+                (view.pixel_bytes() as u32 * lanes, self.layout.access_bytes(self.survey, view, lanes));
             let is_shifted = width < 4 && bytes >= 8;
-            shifts_stores |= is_shifted && is_stored;
+            let is_exchanged = is_stored && is_exchanged(bytes, width);
+            needs_whole_warps |= (is_shifted && is_stored) || is_exchanged;
+            exchanged_bytes += u32::from(is_exchanged) * bytes;
             let count = if is_shifted { bytes / 4 + 1 } else { bytes / width };
             // A store that fills a sector only in part takes as long as a whole one.
-            access(f64::from(rows * count), if is_stored && count > 1 && !is_shifted { 2 * bytes } else { bytes }, false);
-            extra += f64::from(rows * (ROW_OVERHEAD + count + u32::from(is_shifted) * (count + u32::from(is_stored) * SHIFTED_STORE)));
+            access(
+                f64::from(rows * count),
+                if is_stored && count > 1 && !is_shifted { 2 * bytes } else { bytes },
+                false,
+            );
+            extra += f64::from(
+                rows * (ROW_OVERHEAD + count + u32::from(is_shifted) * (count + u32::from(is_stored) * SHIFTED_STORE)),
+            );
             registers += if is_stored { 0 } else { rows * (bytes.div_ceil(4) + u32::from(is_shifted)) };
         }
         let mut code = tally.all + extra + recipe.lane.1 * pixels;
@@ -207,7 +223,8 @@ impl Menu<'_> {
             tally.add(each_turn, f64::from(rows * row_loop.turns));
             (code, registers) = (code + each_turn.all, registers.max(BASE_REGISTERS + held));
         }
-        registers += lanes * recipe.gathers.min(16) + if recipe.rest.is_empty() { 0 } else { words(self.graph, &recipe.rest).min(8) };
-        Offer { shape, tally, cycles, code, registers, shifts_stores }
+        registers += lanes * recipe.gathers.min(16)
+            + if recipe.rest.is_empty() { 0 } else { words(self.graph, &recipe.rest).min(8) };
+        Offer { shape, tally, cycles, code, registers, needs_whole_warps, exchanged_bytes }
     }
 }

@@ -39,18 +39,17 @@ pub(super) struct Stencil {
     /// Those on a multiprocessor.
     blocks: u32,
     edges: Edges,
-    features: String,
 }
 
 impl Stencil {
     pub fn new(pass: &Pass, survey: &Survey, layout: Layout, edges: Edges, extent: Extent) -> Stencil {
-        let (recipes, Choice { tiles, threads, blocks, features, .. }) = search(pass, survey, layout, extent);
+        let (recipes, Choice { tiles, threads, blocks, .. }) = search(pass, survey, layout, extent);
         let unroll = |(recipe, area): (&recipe::Recipe, &tiles::Area)| {
             let corners = |plane| tiles.corner(&recipes.stages, plane, recipe.frame_of(plane), area)[1];
             recipe.unroll(&pass.graph, area.shape(), &corners)
         };
         let unrolled = recipes.list.iter().zip(&tiles.areas).map(unroll).collect();
-        Stencil { recipes, tiles, unrolled, threads, blocks, edges, features }
+        Stencil { recipes, tiles, unrolled, threads, blocks, edges }
     }
 
     fn stage(&self, e: &mut Emitter<'_>, index: usize) {
@@ -71,7 +70,9 @@ impl Stencil {
             e.at(Place::HERE, |e| {
                 e.each_lane(lanes, |e| {
                     e.compute(&recipe.rest);
-                    by_lanes.iter().for_each(|&plane| put_pixel(e, &format!("out{plane}"), &[stages.planes[plane].value]));
+                    by_lanes
+                        .iter()
+                        .for_each(|&plane| put_pixel(e, &format!("out{plane}"), &[stages.planes[plane].value]));
                 });
             });
             for &plane in &by_lanes {
@@ -98,7 +99,9 @@ impl Stencil {
             Edge::Constant(_) => "Constant".to_owned(),
             other => format!("{other:?}"),
         };
-        for (name, first, len, axis) in [("down", "field_top", "field_rows", 0), ("across", "field_left", "field_cols", 1)] {
+        for (name, first, len, axis) in
+            [("down", "field_top", "field_rows", 0), ("across", "field_left", "field_cols", 1)]
+        {
             say!(e, "const Lines {name}{{{first}, (u32){len}, {}, {}}};", area.size[axis], stage.reach.halo[axis]);
         }
         for (lines, function, axis) in [("across", "fill_columns", 1), ("down", "fill_rows", 0)] {
@@ -108,12 +111,31 @@ impl Stencil {
             e.block(&format!("if ({lines}.meet_border())"), |e| {
                 for &number in &stage.planes {
                     let outside = self.recipes.stages.planes[number].outside;
-                    let outside = outside.map_or("0".to_owned(), |value| to_bits(e.graph.ty(value), &e.compute(&[value])[0]));
+                    let outside =
+                        outside.map_or("0".to_owned(), |value| to_bits(e.graph.ty(value), &e.compute(&[value])[0]));
                     say!(e, "plane{number}.{function}(Edge::{kind}, down, across, {outside});");
                 }
                 say!(e, "__syncthreads();");
             });
         }
+    }
+
+    /// Blocks that loop are few, and have no others beside them to hide the wait for memory.
+    fn prefetch_next_tile(&self, e: &mut Emitter<'_>) {
+        let [height, width] = self.tiles.size;
+        let next = "const Tile next(number + grid.blocks, p.strips, p.per_strip)";
+        e.block(&format!("if ({next}; (u64)next.row * {height} < rows)"), |e| {
+            say!(e, "const i64 next_top = next.row * {height}ll, next_left = next.at * {width}ll;");
+            let stages = self.recipes.stages.list.iter().zip(&self.recipes.list).zip(&self.tiles.areas);
+            for ((stage, recipe), area) in stages {
+                let corner = in_frame(stage.reach.frame, ["next_top", "next_left"]);
+                let [top, left] = [0, 1].map(|axis| plus(&corner[axis], -i64::from(area.before[axis])));
+                for &view in &recipe.views {
+                    let (image, bytes, [rows, cols]) = (e.arguments.image(view), view.pixel_bytes(), area.size);
+                    say!(e, "prefetch_rectangle<{bytes}, {rows}, {cols}>({image}, {top}, {left});");
+                }
+            }
+        });
     }
 
     /// The sinks take each patch as one band of a strip that is as wide as the tile.
@@ -203,9 +225,13 @@ impl Walk for Stencil {
         let [height, width] = self.tiles.size;
         e.each_tile(&height.to_string(), |e| {
             say!(e, "const i64 tile_top = tile.row * {height}ll, tile_left = tile.at * {width}ll;");
-            // The planes of the tile before may still be being read.
-            say!(e, "if (number != grid.block) __syncthreads();");
+            if self.tiles.first_stage_meets_sinks(&self.recipes) {
+                say!(e, "if (number != grid.block) __syncthreads();");
+            }
             (0..self.recipes.stages.list.len()).for_each(|index| e.block("", |e| self.stage(e, index)));
+            if e.schedule.survey.is_persistent() {
+                self.prefetch_next_tile(e);
+            }
             self.root(e);
         });
     }
@@ -214,7 +240,11 @@ impl Walk for Stencil {
 impl fmt::Display for Stencil {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ([rows, cols], stages) = (self.tiles.size, &self.recipes.stages);
-        write!(f, "{rows}x{cols} tiles with {} planes in shared memory, in {} stages", stages.planes.len(), stages.list.len())?;
-        if std::env::var("GF_SEED").is_ok() { write!(f, " @{}@", self.features) } else { Ok(()) }
+        write!(
+            f,
+            "{rows}x{cols} tiles with {} planes in shared memory, in {} stages",
+            stages.planes.len(),
+            stages.list.len()
+        )
     }
 }

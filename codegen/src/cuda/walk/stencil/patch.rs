@@ -88,7 +88,11 @@ impl Stencil {
             _ => at(plane, row, byte / stages.planes[plane].ty.bytes() as i64),
         };
         let source = |plane: usize, row: i32, byte: i32| {
-            address(plane, self.tiles.corner(stages, plane, recipe.frame_of(plane), area)[0] + i64::from(row), byte.into())
+            address(
+                plane,
+                self.tiles.corner(stages, plane, recipe.frame_of(plane), area)[0] + i64::from(row),
+                byte.into(),
+            )
         };
         self.unrolled[index].write(e, &source, index + 1 == self.unrolled.len(), &mut |e, output, y, regs| {
             if let Some(&plane) = recipe.planes.get(output) {
@@ -101,7 +105,8 @@ impl Stencil {
                 say!(e, "packed{number} = {{{{{}}}}};", commas(regs.by_ref().take(chunk_bytes(chunk).div_ceil(4))));
             }
             for &value in &recipe.handed {
-                let set = |(x, reg): (u32, String)| format!("{value}_lanes[{x}] = {}", as_variable(graph.ty(value), &reg));
+                let set =
+                    |(x, reg): (u32, String)| format!("{value}_lanes[{x}] = {}", as_variable(graph.ty(value), &reg));
                 say!(e, "{};", commas((0..lanes).zip(regs.by_ref()).map(set)));
             }
             if row.is_some() {

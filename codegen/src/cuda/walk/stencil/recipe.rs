@@ -65,7 +65,14 @@ impl Recipe {
         Recipe::new(graph, stages, Frame::default(), Vec::new(), chunks, rest)
     }
 
-    fn new(graph: &Graph, stages: &Stages, frame: Frame, planes: Vec<usize>, chunks: Vec<Bundle>, rest: Bundle) -> Recipe {
+    fn new(
+        graph: &Graph,
+        stages: &Stages,
+        frame: Frame,
+        planes: Vec<usize>,
+        chunks: Vec<Bundle>,
+        rest: Bundle,
+    ) -> Recipe {
         let (by_lanes, tapped) = (needs_lanes(graph, &rest), tap_dependents(graph, &rest));
         // A count adds under its condition, and wants that as it is.
         let is_flag = |value| matches!(graph.node(value), Node::Convert(_, flag) if graph.ty(flag) == Type::Bool);

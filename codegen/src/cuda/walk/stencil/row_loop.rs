@@ -92,7 +92,10 @@ impl RowLoop {
     pub fn shared_work(&self, lanes: u32) -> (Tally, u32) {
         let taps = f64::from(self.rows.iter().map(|row| (row.cols.1 - row.cols.0) as u32 + lanes).sum::<u32>());
         // Each tap is unpacked and converted, and most have a weight.
-        (Tally { all: 3.0 * taps + 4.0, logic: 2.0 * taps, products: 0.0 }, lanes * (2 + self.whole.carried.len() as u32))
+        (
+            Tally { all: 3.0 * taps + 4.0, logic: 2.0 * taps, products: 0.0 },
+            lanes * (2 + self.whole.carried.len() as u32),
+        )
     }
 
     /// Runs it for row `y` of a patch in an area, and names its results in lane `x`.

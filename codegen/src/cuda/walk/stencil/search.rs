@@ -5,7 +5,7 @@
 use super::menu::{Menu, Offer};
 use super::recipe::Recipe;
 use super::stages::{Stage, Stages};
-use super::tiles::{Area, Patch, Recipes, Tiles};
+use super::tiles::{Area, Cover, Patch, Recipes, Tiles};
 use super::unrolled::Shape;
 use crate::cuda::plan::tuning::*;
 use crate::cuda::plan::{Extent, Layout, Survey};
@@ -22,15 +22,6 @@ pub(super) struct Choice {
     pub blocks: u32,
     /// In cycles.
     time: f64,
-    pub features: String,
-}
-
-pub(super) fn noise(key: String) -> f64 {
-    use std::hash::{Hash, Hasher};
-    let Some(seed) = std::env::var("GF_SEED").ok().filter(|seed| seed != "0") else { return 1.0 };
-    let mut hasher = std::collections::hash_map::DefaultHasher::new();
-    (seed, key).hash(&mut hasher);
-    (0.14 * ((hasher.finish() % 2001) as f64 / 1000.0 - 1.0)).exp()
 }
 
 pub(super) fn search(pass: &Pass, survey: &Survey, layout: Layout, extent: Extent) -> (Recipes, Choice) {
@@ -100,18 +91,29 @@ impl<'a> Search<'a> {
         };
         let state_registers = super::super::state_words(pass, 1, false).min(MAX_PATCH_REGISTERS / 2);
         let offers = list.iter().enumerate().map(offers).collect();
-        Search { survey, layout, recipes, extent, is_grouped, offers, state_registers, costs: &survey.chip.tuning().tiles }
+        Search {
+            survey,
+            layout,
+            recipes,
+            extent,
+            is_grouped,
+            offers,
+            state_registers,
+            costs: &survey.chip.tuning().tiles,
+        }
     }
 
     fn best(&self) -> Choice {
-        let most_pixels = if self.recipes.list.iter().any(|recipe| recipe.diverges) { LOOPING_TILE_PIXELS } else { u32::MAX };
+        let most_pixels =
+            if self.recipes.list.iter().any(|recipe| recipe.diverges) { LOOPING_TILE_PIXELS } else { u32::MAX };
         let sizes: Vec<[u32; 2]> = match self.extent {
             Extent::FewRows(rows) => THIN_TILE_PIXELS.map(|pixels| [rows, pixels / rows]).into(),
             Extent::FewCols(cols) => THIN_TILE_PIXELS.map(|pixels| [pixels / cols, cols]).into(),
             _ => TILE_ROWS.into_iter().flat_map(|rows| TILE_COLS.map(|cols| [rows, cols])).collect(),
         };
         let threads = self.layout.threads.map_or(TILE_THREADS.to_vec(), |threads| vec![threads.min(2 * SMALL_THREADS)]);
-        let blocks = Vec::from_iter(threads.iter().flat_map(|&threads| TILE_REGISTERS.map(|registers| (threads, registers))));
+        let blocks =
+            Vec::from_iter(threads.iter().flat_map(|&threads| TILE_REGISTERS.map(|registers| (threads, registers))));
         let quickest = |sizes: &[[u32; 2]], blocks: &[(u32, u32)], room: u32| {
             let sizes = sizes.iter().filter(|&&size| self.least_bytes(size) <= room);
             let choices = sizes.flat_map(|&size| blocks.iter().filter_map(move |&block| self.choice(size, block)));
@@ -119,7 +121,8 @@ impl<'a> Search<'a> {
             choices.sort_by(|a, b| a.time.total_cmp(&b.time));
             choices
         };
-        let narrowest = self.survey.operands.iter().map(|operand| operand.view.pixel_bytes()).min().unwrap_or(LEAST_ROW_BYTES);
+        let narrowest =
+            self.survey.operands.iter().map(|operand| operand.view.pixel_bytes()).min().unwrap_or(LEAST_ROW_BYTES);
         let is_thin = matches!(self.extent, Extent::FewCols(_));
         let (wide, narrow): (Vec<_>, Vec<_>) = (sizes.into_iter().filter(|[rows, cols]| rows * cols <= most_pixels))
             .partition(|[_, cols]| is_thin || *cols as usize * narrowest >= LEAST_ROW_BYTES);
@@ -127,7 +130,11 @@ impl<'a> Search<'a> {
         let (all, smallest) = (self.survey.chip.shared_bytes, [[8, 32], [8, 8]]);
         let ways = [(&wide[..], all / 2), (&narrow, all / 2), (&smallest, all), (&smallest[1..], u32::MAX)];
         let best = ways.into_iter().find_map(|(sizes, room)| {
-            let first = quickest(sizes, &[(threads[0], TILE_REGISTERS[0]), (threads[threads.len() - 1], TILE_REGISTERS[2])], room);
+            let first = quickest(
+                sizes,
+                &[(threads[0], TILE_REGISTERS[0]), (threads[threads.len() - 1], TILE_REGISTERS[2])],
+                room,
+            );
             let mut shortlist = Vec::from_iter(first.iter().take(SHORTLISTED_TILES).map(|choice| choice.tiles.size));
             shortlist.sort_unstable();
             shortlist.dedup();
@@ -153,8 +160,9 @@ impl<'a> Search<'a> {
             return None;
         }
         let registers = (REGISTERS / (threads * blocks) / 8 * 8).min(255);
-        let block = |blocks: u32| Block { threads, registers, together: f64::from(blocks).min(self.count(size).max(1.0)) };
-        let choose = |index: usize, cover: &dyn Fn(Shape) -> Option<[u32; 2]>| {
+        let block =
+            |blocks: u32| Block { threads, registers, together: f64::from(blocks).min(self.count(size).max(1.0)) };
+        let choose = |index: usize, cover: Cover<'_>| {
             let (is_root, mut best) = (index + 1 == self.offers.len(), None::<(f64, Patch)>);
             for &offer in &self.offers[index] {
                 let Some(needed) = cover(offer.shape) else { continue };
@@ -163,13 +171,14 @@ impl<'a> Search<'a> {
                 if is_root && self.is_grouped && (patches[1] > 32 || offer.shape.rows > MAX_GROUPED_ROWS) {
                     continue;
                 }
-                if offer.shifts_stores && patches[1] < 32 {
+                if offer.needs_whole_warps && patches[1] < 32 {
                     continue;
                 }
-                let goes_down = !is_root && offer.shape.rows % 2 == 1 && patches[0] >= 8 && offer.cycles[1] < offer.cycles[0];
+                let goes_down =
+                    !is_root && offer.shape.rows % 2 == 1 && patches[0] >= 8 && offer.cycles[1] < offer.cycles[0];
                 let patch = Patch { offer, goes_down };
                 let (busy, path) = self.stage_time(index, patch, patches, block(blocks));
-                let time = (busy + path / f64::from(blocks) + costs.start * path / self.count(size).max(1.0)) * noise(format!("{index}{:?}", offer.shape)).sqrt();
+                let time = busy + path / f64::from(blocks) + costs.start * path / self.count(size).max(1.0);
                 if best.is_none_or(|(known, _)| time < known) {
                     best = Some((time, patch));
                 }
@@ -178,7 +187,8 @@ impl<'a> Search<'a> {
         };
         let tiles = Tiles::new(self.recipes, size, self.extent.fits_within(size), &choose)?;
 
-        let blocks = blocks.min(chip.shared_bytes / (tiles.bytes + RESERVED_SHARED_BYTES)).max(1);
+        let beside = threads * tiles.root().patch.offer.exchanged_bytes + RESERVED_SHARED_BYTES;
+        let blocks = blocks.min(chip.shared_bytes / (tiles.bytes + beside)).max(1);
         let overhead = costs.tile_slots + costs.stage_slots * tiles.areas.len() as f64;
         let (mut busy, mut path) = (f64::from(threads / 32) * overhead / 4.0, costs.tile_path);
         for (index, area) in tiles.areas.iter().enumerate() {
@@ -191,12 +201,9 @@ impl<'a> Search<'a> {
         let most = (count + costs.uneven).max(1.0);
         let waits = path * (most / f64::from(blocks)).max(1.0);
         let time = norm(norm(busy, memory, 1.7) * most, waits, 1.12) + costs.start * path;
-        let code: f64 = tiles.areas.iter().map(|area| area.patch.offer.code).sum();
-        let shapes = Vec::from_iter(tiles.areas.iter().map(|area| (area.shape().rows, area.shape().lanes, area.shape().pairing.map_or(9, |p| p.axis * 2 + usize::from(p.keeps_dots)), u8::from(area.patch.goes_down), area.patch.offer.registers, area.patches()[0] * area.patches()[1], area.patch.offer.tally.all as u32, area.patch.offer.tally.logic as u32, area.patch.offer.tally.products as u32, area.patch.offer.cycles[usize::from(area.patch.goes_down)] as u32, area.patch.offer.code as u32)));
-        let loads = Vec::from_iter(self.recipes.list.iter().map(|recipe| recipe.views.len()));
-        let features = format!("dict(size={size:?},threads={threads},blocks={blocks},regs={registers},busy={busy:.0},path={path:.0},moved={:.0},code={code:.0},time={time:.0},state={},loads={loads:?},stages={shapes:?})", self.moved_bytes(&tiles), self.state_registers);
-        let time = time * noise(format!("{size:?}")) * noise(format!("{threads} {blocks}")) * noise(format!("{}", tiles.areas.len()));
-        Some(Choice { tiles, threads, blocks, time, features })
+        let time = if size[0].is_power_of_two() { time } else { time * costs.odd_rows };
+        let finish = if self.survey.is_persistent() { costs.block_finish * f64::from(blocks).min(most) } else { 0.0 };
+        Some(Choice { tiles, threads, blocks, time: time + finish })
     }
 
     /// The tiles of each multiprocessor.
@@ -206,11 +213,19 @@ impl<'a> Search<'a> {
     }
 
     /// The cycles for which a stage keeps the multiprocessor busy, and those that its slowest warp takes by itself.
-    fn stage_time(&self, index: usize, Patch { offer, goes_down }: Patch, patches: [u32; 2], block: Block) -> (f64, f64) {
+    fn stage_time(
+        &self,
+        index: usize,
+        Patch { offer, goes_down }: Patch,
+        patches: [u32; 2],
+        block: Block,
+    ) -> (f64, f64) {
         let Block { threads, registers, together } = block;
         let (costs, count, recipe) = (self.costs, patches[0] * patches[1], &self.recipes.list[index]);
         let spilled = f64::from((offer.registers + self.state_registers).saturating_sub(registers));
-        let slots = offer.slots(offer.cycles[usize::from(goes_down)]) * (1.0 + costs.spill * spilled) * (1.0 + offer.code * costs.code);
+        let slots = offer.slots(offer.cycles[usize::from(goes_down)])
+            * (1.0 + costs.spill * spilled)
+            * (1.0 + offer.code * costs.code);
         let wait = if recipe.views.is_empty() && recipe.gathers == 0 { 0.0 } else { costs.load_path };
         let path = f64::from(count.div_ceil(threads)) * (slots * costs.slot_path + wait) + costs.stage_path;
         let (warps, all) = (count.div_ceil(32), threads / 32);

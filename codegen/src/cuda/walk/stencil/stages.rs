@@ -164,7 +164,9 @@ fn depth_of(graph: &Graph, values: &[Value], depths: &[u32]) -> u32 {
 
 fn storage_type(graph: &Graph, value: Value, outside: Option<Value>) -> Type {
     let range = graph.range(value).union(graph.range(outside.unwrap_or(value)));
-    Graph::type_for(range, 1).filter(|_| graph.ty(value).is_int() && graph.ty(value).bytes() <= 4).unwrap_or(graph.ty(value))
+    Graph::type_for(range, 1)
+        .filter(|_| graph.ty(value).is_int() && graph.ty(value).bytes() <= 4)
+        .unwrap_or(graph.ty(value))
 }
 
 fn group(graph: &Graph, wanted: &[Wanted]) -> (Vec<Stage>, Vec<Plane>) {

@@ -56,8 +56,10 @@ pub(super) struct Place {
     bytes: u32,
 }
 
-/// Chooses the patch of a recipe, given for each shape the rows and columns that it would have to cover.
-pub(super) type Chooser<'a> = &'a dyn Fn(usize, &dyn Fn(Shape) -> Option<[u32; 2]>) -> Option<Patch>;
+/// The rows and columns that patches of a shape would have to cover, if that shape is possible.
+pub(super) type Cover<'a> = &'a dyn Fn(Shape) -> Option<[u32; 2]>;
+/// Chooses the patch of a recipe.
+pub(super) type Chooser<'a> = &'a dyn Fn(usize, Cover<'_>) -> Option<Patch>;
 
 impl Area {
     pub fn shape(&self) -> Shape {
@@ -87,8 +89,10 @@ impl Tiles {
                     let bounds = stage.planes.iter().map(|&plane| touched[plane]).reduce(union)?;
                     let own = stage.reach.frame.apply(size.map(i64::from)).map(|len| len as u32);
                     let is_whole = is_whole.map(|is_whole| is_whole && stage.edge != Edge::Unbounded);
-                    let area = stage_area(recipe, (own, stage.reach.halo, bounds), is_whole, &|cover| choose(index, cover))?;
-                    let held = [0, 1].map(|axis| area.size[axis].max((i64::from(area.before[axis]) + bounds[axis].1 + 1) as u32));
+                    let area =
+                        stage_area(recipe, (own, stage.reach.halo, bounds), is_whole, &|cover| choose(index, cover))?;
+                    let held = [0, 1]
+                        .map(|axis| area.size[axis].max((i64::from(area.before[axis]) + bounds[axis].1 + 1) as u32));
                     for &plane in &stage.planes {
                         places[plane].fit(held, stages.planes[plane].ty.bytes() as u32, size[1]);
                     }
@@ -100,7 +104,8 @@ impl Tiles {
                 (first, first + i64::from(area.computed[axis]) - 1)
             });
             let probes = recipe.probed.iter().map(|&(plane, halo)| {
-                let wider = |axis: usize| (pixels[axis].0 - i64::from(halo[axis]), pixels[axis].1 + i64::from(halo[axis]));
+                let wider =
+                    |axis: usize| (pixels[axis].0 - i64::from(halo[axis]), pixels[axis].1 + i64::from(halo[axis]));
                 (plane, Frame::default(), [0, 1].map(wider))
             });
             for (plane, frame, bounds) in recipe.formula.windows(pixels).into_iter().chain(probes) {
@@ -120,9 +125,18 @@ impl Tiles {
         self.areas.last().expect("the sinks have an area")
     }
 
+    /// Whether a block's next tile would start by overwriting what the sinks of this one may still be reading.
+    pub fn first_stage_meets_sinks(&self, Recipes { stages, list }: &Recipes) -> bool {
+        let meet = |a: Place, b: Place| a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
+        let written = stages.list.iter().take(1).flat_map(|stage| &stage.planes);
+        let read = || list.last().into_iter().flat_map(|sinks| &sinks.read);
+        written.into_iter().any(|&first| read().any(|&(last, _)| meet(self.places[first], self.places[last])))
+    }
+
     /// A plane's row and column at the corner of a reader's area. `frame` is the plane's, as that reader sees it.
     pub fn corner(&self, stages: &Stages, plane: usize, frame: Frame, reader: &Area) -> [i64; 2] {
-        let (own, corner) = (self.areas[stages.planes[plane].stage].before, frame.apply(reader.before.map(|count| -i64::from(count))));
+        let (own, corner) =
+            (self.areas[stages.planes[plane].stage].before, frame.apply(reader.before.map(|count| -i64::from(count))));
         [0, 1].map(|axis| corner[axis] + i64::from(own[axis]))
     }
 }
@@ -132,7 +146,7 @@ fn stage_area(
     recipe: &Recipe,
     (own, halo, bounds): ([u32; 2], [u32; 2], Bounds),
     is_whole: [bool; 2],
-    choose: &dyn Fn(&dyn Fn(Shape) -> Option<[u32; 2]>) -> Option<Patch>,
+    choose: &dyn Fn(Cover<'_>) -> Option<Patch>,
 ) -> Option<Area> {
     let grain = recipe.formula.grain();
     // Chunks of global memory start on a multiple of the lanes.
@@ -177,7 +191,9 @@ fn share_memory(Recipes { stages, list }: &Recipes, places: &mut [Place]) -> u32
         for &plane in &stage.planes {
             alive.sort_by_key(|&plane| places[plane].offset);
             let needed = places[plane].bytes;
-            let after = |start: u32, taken: Place| if start + needed <= taken.offset { start } else { taken.offset + taken.bytes };
+            let after = |start: u32, taken: Place| {
+                if start + needed <= taken.offset { start } else { taken.offset + taken.bytes }
+            };
             places[plane].offset = alive.iter().map(|&plane| places[plane]).fold(0, after);
             total = total.max(places[plane].offset + needed);
             alive.push(plane);

@@ -7,6 +7,9 @@ use super::program::{Op, Reg};
 /// Windows of fewer operands take one instruction or two, and gain nothing from their neighbours.
 const LEAST_SHARED: usize = 4;
 
+/// Gives the register of one pixel of a window.
+type Operand<'a, Builder> = &'a dyn Fn(&mut Builder, Read) -> Reg;
+
 impl Lowering<'_> {
     pub fn extremes(&mut self, index: usize, positions: &[Position]) {
         let term = &self.formula.terms[index];
@@ -29,7 +32,9 @@ impl Lowering<'_> {
             reads.dedup();
             windows.push((position, reads));
         }
-        let operand = |this: &mut Self, read| if is_paired { this.pair_with_bias(read, [0, 0], bias) } else { this.scalar(read, [0, 0]) };
+        let operand = |this: &mut Self, read| {
+            if is_paired { this.pair_with_bias(read, [0, 0], bias) } else { this.scalar(read, [0, 0]) }
+        };
         let at_once = if term.operands.len() < LEAST_SHARED { 1 } else { windows.len() };
         for windows in windows.chunks_mut(at_once) {
             self.fold_windows(index, (op, &operand), None, windows);
@@ -40,7 +45,7 @@ impl Lowering<'_> {
     fn fold_windows(
         &mut self,
         index: usize,
-        (op, operand): (Op, &dyn Fn(&mut Self, Read) -> Reg),
+        (op, operand): (Op, Operand<'_, Self>),
         mut so_far: Option<Reg>,
         windows: &mut [(Position, Vec<Read>)],
     ) {

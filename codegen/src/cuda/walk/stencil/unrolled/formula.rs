@@ -54,7 +54,9 @@ pub(super) enum Kind {
     /// A constant, plus each operand times its weight, modulo 2^32.
     Sum(i32, Vec<i32>),
     /// The greatest of some words, or the least.
-    Extreme { greatest: bool },
+    Extreme {
+        greatest: bool,
+    },
     /// The same for wider numbers and floats, by the operation of this value.
     WideExtreme(Value),
     /// Of a word that is not negative.
@@ -165,6 +167,8 @@ pub(crate) fn union(a: Bounds, b: Bounds) -> Bounds {
     [0, 1].map(|axis| (a[axis].0.min(b[axis].0), a[axis].1.max(b[axis].1)))
 }
 
+type TypeAndRange = (Type, [i128; 2]);
+
 struct Builder<'a> {
     graph: &'a Graph,
     stages: &'a Stages,
@@ -172,7 +176,7 @@ struct Builder<'a> {
     known: FxHashMap<(Kind, Vec<Read>, [i128; 2]), usize>,
     channels: FxHashMap<(FieldId, u32), Read>,
     /// The first value that was met with each operation, each type, and each operand's type and range.
-    primitives: FxHashMap<(Node, Vec<(Type, [i128; 2])>), Value>,
+    primitives: FxHashMap<(Node, Vec<TypeAndRange>), Value>,
 }
 
 /// A value whose one reader may still merge it into its own sum or extreme.
@@ -217,7 +221,8 @@ impl Builder<'_> {
 
     fn open(&mut self, done: &mut Translated, value: Value, frame: Frame) -> Open {
         use BinaryOp::*;
-        let (graph, node, ty, range) = (self.graph, self.graph.node(value), self.graph.ty(value), self.graph.range(value));
+        let (graph, node, ty, range) =
+            (self.graph, self.graph.node(value), self.graph.ty(value), self.graph.range(value));
         let is_word = |value| !graph.ty(value).is_float() && graph.ty(value).bytes() <= 4;
         let constant = |value| graph.as_const(value).map(|bits| graph.ty(value).int_value(bits));
         let on_words = is_word(value) && node.operands().all(is_word);
@@ -261,8 +266,11 @@ impl Builder<'_> {
                 self.clamped(a, Range::of(ty))
             }
             Node::Binary(op @ (Min | Max), a, b) => {
-                let kind =
-                    if on_words { Kind::Extreme { greatest: op == Max } } else { Kind::WideExtreme(self.like(value, true)) };
+                let kind = if on_words {
+                    Kind::Extreme { greatest: op == Max }
+                } else {
+                    Kind::WideExtreme(self.like(value, true))
+                };
                 return self.extreme(done, kind, [a, b]);
             }
             _ => {
@@ -395,7 +403,8 @@ impl Builder<'_> {
 
     fn tap(&mut self, field: FieldId, channel: u32, mut offset: Offset) -> Read {
         let own = self.channels.get(&(field, channel)).copied().unwrap_or_else(|| {
-            let (value, frame) = (self.graph.field(field).values[channel as usize], self.stages.reaches[field.index()].frame);
+            let (value, frame) =
+                (self.graph.field(field).values[channel as usize], self.stages.reaches[field.index()].frame);
             let read = match self.stages.source(field, channel) {
                 Source::Plane(plane) => self.plane(*plane),
                 Source::Computed(held) => self.translate(&[value], frame, held)[0],
@@ -415,7 +424,8 @@ impl Builder<'_> {
     /// Adds a term, unless it is a known one at another place.
     fn term(&mut self, kind: Kind, mut operands: Vec<Read>, ty: Type, range: Range) -> Read {
         let moving = |read: &Read| !self.terms[read.term].is_fixed();
-        let shifts: Option<Vec<Position>> = operands.iter().filter(|read| moving(read)).map(|read| read.shift()).collect();
+        let shifts: Option<Vec<Position>> =
+            operands.iter().filter(|read| moving(read)).map(|read| read.shift()).collect();
         let anchor = shifts.and_then(|shifts| shifts.into_iter().min()).unwrap_or_default();
         for read in operands.iter_mut().filter(|read| moving(read)) {
             read.offset.axes.iter_mut().zip(anchor).for_each(|(axis, shift)| axis.shift -= shift);

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Shape;
 use super::formula::{Formula, Kind, Memory, Position, Read, Term};
 use super::pairs::Pairs;
 use super::program::{Byte, Instruction, Op, Order, Program, Reg, ZERO, ZERO_BYTE};
-use super::Shape;
 use crate::cuda::method::unrounded;
 use crate::cuda::plan::alignment;
 use crate::ir::{Graph, Node, Type, eval};
@@ -55,7 +55,9 @@ impl<'a> Lowering<'a> {
         let firsts: Vec<Position> = (0..rows).flat_map(|y| (0..lanes).map(move |x| [y, x])).collect();
         let mut all = vec![Vec::new(); formula.terms.len()];
         let need = |all: &mut [Vec<Position>], reads: &[Read], positions: &[Position]| {
-            for read in reads.iter().filter(|read| !formula.terms[read.term].operands.is_empty() || is_placed(formula, read)) {
+            for read in
+                reads.iter().filter(|read| !formula.terms[read.term].operands.is_empty() || is_placed(formula, read))
+            {
                 all[read.term].extend(positions.iter().map(|&position| read.position(position)));
             }
         };
@@ -198,9 +200,9 @@ impl<'a> Lowering<'a> {
             _ => None,
         };
         match bytes.iter().map(float).collect::<Option<Vec<Reg>>>() {
-            Some(floats) => {
-                floats.chunks(2).rfold(ZERO, |rest, two| self.program.push(Op::RoundTwo, &[two[0], two[two.len() - 1], rest]))
-            }
+            Some(floats) => floats
+                .chunks(2)
+                .rfold(ZERO, |rest, two| self.program.push(Op::RoundTwo, &[two[0], two[two.len() - 1], rest])),
             None => self.program.gather([0, 1, 2, 3].map(|at| *bytes.get(at).unwrap_or(&Byte::Any))),
         }
     }

@@ -62,7 +62,13 @@ pub(super) struct Unrolled {
 
 impl Unrolled {
     /// Each output is some forms that are wanted together. `corners` gives each plane's column at the patch's corner.
-    pub fn new(graph: &Graph, formula: &Formula, outputs: &[Vec<Form>], shape: Shape, corners: &dyn Fn(usize) -> i64) -> Self {
+    pub fn new(
+        graph: &Graph,
+        formula: &Formula,
+        outputs: &[Vec<Form>],
+        shape: Shape,
+        corners: &dyn Fn(usize) -> i64,
+    ) -> Self {
         let (mut lowering, mut deliveries) = (Lowering::new(graph, formula, shape, corners), Vec::new());
         for row in 0..shape.rows {
             for (output, forms) in outputs.iter().enumerate() {

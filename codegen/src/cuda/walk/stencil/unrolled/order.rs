@@ -61,7 +61,8 @@ impl Sequence {
         let (mut argument_changes, mut is_read) = (vec![0; regs.len() + 1], vec![false; instructions.len()]);
         for (time, reg) in regs.iter().enumerate() {
             for operand in instructions[reg.0 as usize].operands.map(|operand| operand.0 as usize) {
-                if matches!(instructions[operand].op, Op::Uniform(_)) && !std::mem::replace(&mut is_read[operand], true) {
+                if matches!(instructions[operand].op, Op::Uniform(_)) && !std::mem::replace(&mut is_read[operand], true)
+                {
                     argument_changes[time] += 1;
                     argument_changes[last_read[operand]] -= 1;
                 }

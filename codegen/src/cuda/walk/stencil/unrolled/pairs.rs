@@ -6,10 +6,10 @@
 //! The padding of a tile breaks the ranges, but it lies right of the pixels that matter or below them. So it is only
 //! ever in a high half, whose carries are lost.
 
+use super::Shape;
 use super::formula::{Formula, Kind, Position, Read, Term};
 use super::lower::Lowering;
 use super::program::{Byte, Op, Order, Reg, ZERO_BYTE};
-use super::Shape;
 use crate::ir::{Graph, Node, Range, Type};
 
 /// A word with this many in each half.
@@ -146,7 +146,8 @@ impl Lowering<'_> {
                 let common = bias_for(span(self.formula, term));
                 let both = [0, 1].map(|operand| self.pair_with_bias(term.operands[operand], position, common));
                 let order = self.order_of_pairs(term);
-                let [high, low] = [true, false].map(|greatest| self.program.push(Op::Extreme { greatest, order }, &both));
+                let [high, low] =
+                    [true, false].map(|greatest| self.program.push(Op::Extreme { greatest, order }, &both));
                 self.program.push(Op::Sub, &[high, low])
             }
             _ => {
@@ -182,7 +183,10 @@ impl Lowering<'_> {
                     (self.program.add_word(scalar, bias as u32), 0)
                 };
                 let [(low, _), (high, _)] = positions.map(half);
-                return (self.program.gather([Byte::Of(low, 0), Byte::Of(low, 1), Byte::Of(high, 0), Byte::Of(high, 1)]), bias);
+                return (
+                    self.program.gather([Byte::Of(low, 0), Byte::Of(low, 1), Byte::Of(high, 0), Byte::Of(high, 1)]),
+                    bias,
+                );
             }
         };
         let byte = |at: usize| {

@@ -26,7 +26,12 @@ pub(super) enum Op {
     /// The patch's first row (axis 0) or column (axis 1), in another frame.
     Corner(usize, Frame),
     /// So many bytes of a row. For an image they are the patch's whole chunk, and the channel is 0.
-    Load { memory: Memory, row: i32, at: i32, bytes: u32 },
+    Load {
+        memory: Memory,
+        row: i32,
+        at: i32,
+        bytes: u32,
+    },
     /// One word of a load.
     Part(u32),
     /// The operation of this value.
@@ -47,8 +52,13 @@ pub(super) enum Op {
     And,
     Xor,
     Shr,
-    Extreme { greatest: bool, order: Order },
-    Distance { signed: bool },
+    Extreme {
+        greatest: bool,
+        order: Order,
+    },
+    Distance {
+        signed: bool,
+    },
     /// The parts of a word times those of a word of weights, plus a sum.
     Dot(Dot),
 }
@@ -59,7 +69,9 @@ pub(super) enum Order {
     Unsigned,
     Signed,
     /// Each half by itself. `small` halves order as 16-bit floats do.
-    Pairs { small: bool },
+    Pairs {
+        small: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -161,7 +173,11 @@ impl Program {
         loop {
             let mut regs = Vec::with_capacity(4);
             for byte in bytes {
-                regs.extend(if let Byte::Of(reg, _) = byte { Some(reg).filter(|reg| !regs.contains(reg)) } else { None });
+                regs.extend(if let Byte::Of(reg, _) = byte {
+                    Some(reg).filter(|reg| !regs.contains(reg))
+                } else {
+                    None
+                });
             }
             regs.sort_by_key(|&reg| reg == ZERO);
             let is_whole = |&reg: &Reg| {
@@ -192,7 +208,8 @@ impl Program {
             (Some(i), Some(j)) if i / 2 == j / 2 && sources > 2 => {
                 [Byte::Of(a, i % 2), Byte::Of(b, j % 2), Byte::Of(a, i % 2 + 2), Byte::Of(b, j % 2 + 2)]
             }
-            _ => bytes.map(|byte| if matches!(byte, Byte::Of(reg, _) if reg == a || reg == b) { byte } else { Byte::Any }),
+            _ => bytes
+                .map(|byte| if matches!(byte, Byte::Of(reg, _) if reg == a || reg == b) { byte } else { Byte::Any }),
         };
         let reg = self.permute([a, b], merged);
         for byte in bytes.iter_mut().filter(|byte| **byte != Byte::Any) {

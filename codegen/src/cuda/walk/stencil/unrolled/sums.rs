@@ -18,7 +18,8 @@ impl Lowering<'_> {
         steps.retain(|(_, change)| self.price(change, is_paired) < self.price(&terms, is_paired));
         steps.sort_by_key(|(_, change)| self.price(change, is_paired));
 
-        let first = (constant.wrapping_add(self.pairs.bias(index)) as u32).wrapping_mul(if is_paired { BOTH } else { 1 });
+        let first =
+            (constant.wrapping_add(self.pairs.bias(index)) as u32).wrapping_mul(if is_paired { BOTH } else { 1 });
         for &position in positions {
             let from_neighbour = steps.iter().find_map(|(back, change)| {
                 Some((*self.regs.get(&(index, [0, 1].map(|axis| position[axis] + back[axis])))?, &change[..]))
@@ -43,7 +44,8 @@ impl Lowering<'_> {
     /// About twice the instructions that some terms take.
     fn price(&self, terms: &[(Read, i32)], is_paired: bool) -> usize {
         let in_one_row = |(a, _): &(Read, i32), (b, _): &(Read, i32)| {
-            (a.term, a.offset.axes[0]) == (b.term, b.offset.axes[0]) && b.offset.axes[1].shift - a.offset.axes[1].shift < 4
+            (a.term, a.offset.axes[0]) == (b.term, b.offset.axes[0])
+                && b.offset.axes[1].shift - a.offset.axes[1].shift < 4
         };
         let of_run = |run: &[(Read, i32)]| match self.formula.terms[run[0].0.term].kind {
             Kind::Element(_, ty @ (Type::U8 | Type::U16)) if !is_paired => 2 + (run.len() - 1) * ty.bytes() / 2,
@@ -80,7 +82,9 @@ impl Lowering<'_> {
         let (dot, packed) = match ty {
             _ if weights == [0; 4] => return sum,
             Type::U8 if !signed || all_in(-128, 127) => (Dot::Bytes { signed }, weights.map(|weight| weight as u8)),
-            Type::U16 if !signed || all_in(-128, 127) => (Dot::Halves { signed }, [weights[0] as u8, weights[2] as u8, 0, 0]),
+            Type::U16 if !signed || all_in(-128, 127) => {
+                (Dot::Halves { signed }, [weights[0] as u8, weights[2] as u8, 0, 0])
+            }
             _ if !all_in(0, i32::MAX) => {
                 let sum = self.dot(sum, word, ty, weights.map(|weight| weight.min(0)));
                 return self.dot(sum, word, ty, weights.map(|weight| weight.max(0)));

@@ -85,7 +85,9 @@ impl Unrolled {
                 Op::Add | Op::Sub => (Tally::of(1.0, 0.5, 0.25), 1.0),
                 Op::Mul | Op::Dot(_) => (Tally::PRODUCT, 1.0),
                 Op::Primitive(value) => (Tally::of_value(graph, value), 1.0),
-                Op::Extreme { order: Order::Pairs { small }, .. } if chip.architecture < if small { 80 } else { 90 } => {
+                Op::Extreme { order: Order::Pairs { small }, .. }
+                    if chip.architecture < if small { 80 } else { 90 } =>
+                {
                     (Tally::LOGIC, 5.0)
                 }
                 Op::Permute(_) | Op::RoundTwo | Op::Extend(_) | Op::And | Op::Xor | Op::Shr => (Tally::LOGIC, 1.0),

@@ -10,15 +10,18 @@ use crate::cuda::emit::{Emitter, say};
 use crate::cuda::walk::stencil::patch::in_frame;
 use crate::ir::{Frame, Type};
 
+/// Writes what an output does with the registers of a row.
+type Deliver<'a> = dyn FnMut(&mut Emitter<'_>, usize, u32, Vec<String>) + 'a;
+
 impl Unrolled {
-    /// `address` gives that of a plane's byte in a row of the patch. `deliver` writes what an output does with the
-    /// registers of a row. If that `branches`, the compiler would move later rows' work behind it, and so undo the order.
+    /// `address` gives that of a plane's byte in a row of the patch. If what `deliver` writes `branches`, the compiler
+    /// would move later rows' work behind it, and so undo the order.
     pub fn write(
         &self,
         e: &mut Emitter<'_>,
         address: &dyn Fn(usize, i32, i32) -> String,
         branches: bool,
-        deliver: &mut dyn FnMut(&mut Emitter<'_>, usize, u32, Vec<String>),
+        deliver: &mut Deliver<'_>,
     ) {
         let (mut names, mut words) = (FxHashMap::<Reg, String>::default(), FxHashMap::<Reg, (u32, u32)>::default());
         for &reg in &self.sequence.regs {
@@ -55,7 +58,9 @@ impl Unrolled {
             let name = match op {
                 Op::Word(word) => format!("{word:#x}u"),
                 Op::Uniform(value) => as_held(e.graph.ty(value), &e.compute(&[value])[0]),
-                Op::Part(word) => format!("{}.word[{}]", names[&operands[0]], word - self.used_words(operands[0], &words).0),
+                Op::Part(word) => {
+                    format!("{}.word[{}]", names[&operands[0]], word - self.used_words(operands[0], &words).0)
+                }
                 Op::Load { memory: Memory::Image(view, _), row, .. } => {
                     say!(e, "const auto {own} = {}[{row}].get();", e.fetch_name(view));
                     own
@@ -112,7 +117,8 @@ fn spell(e: &mut Emitter<'_>, op: Op, [a, b, c]: [&str; 3]) -> (Type, String) {
     let word = match op {
         Op::Primitive(value) => {
             let (graph, ty) = (e.graph, e.graph.ty(value));
-            let operands = graph.node(value).operands().zip([a, b, c]).map(|(of, name)| as_variable(graph.ty(of), name));
+            let operands =
+                graph.node(value).operands().zip([a, b, c]).map(|(of, name)| as_variable(graph.ty(of), name));
             return (held_as(ty), as_held(ty, &e.spell_arithmetic(value, &Vec::from_iter(operands))));
         }
         Op::FromWords(Type::F32) => return (Type::F32, from_bits(Type::F32, a)),
