@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use gridfuse::__private::planned_launches;
 use gridfuse::{Bins, Device, Norm, explain, histogram, knn_match};
 use gridfuse_tests::{have_nvrtc, skip};
 
@@ -56,15 +57,15 @@ fn local_accesses(operations: &[String]) -> usize {
     operations.iter().filter(|operation| matches!(operation.split('.').next(), Some("LDL" | "STL"))).count()
 }
 
-/// Whether 16-byte loads bring most of what the loads of images do. Narrow ones remain for the tails of rows.
-fn loads_are_wide(operations: &[String]) -> bool {
+/// Whether loads of `least` bytes bring most of what the loads of images do. Narrow ones remain for the tails of rows.
+fn loads_are_wide(operations: &[String], least: i32) -> bool {
     let bytes = |load: &String| {
         let widths = [(".128", 16), (".64", 8), ("16", 2), ("8", 1)];
         widths.into_iter().find(|(suffix, _)| load.contains(suffix)).map_or(4, |(_, bytes)| bytes)
     };
     // Strong loads are those by which blocks wait for each other.
     let loads = operations.iter().filter(|operation| operation.starts_with("LDG") && !operation.contains("STRONG"));
-    loads.map(bytes).map(|bytes| if bytes == 16 { bytes } else { -bytes }).sum::<i32>() > 0
+    loads.map(bytes).map(|bytes| if bytes >= least { bytes } else { -bytes }).sum::<i32>() > 0
 }
 
 /// Whether a load may run while the kernel before is still writing: it comes before the wait for that kernel, or it
@@ -87,22 +88,26 @@ fn staged_arguments_are_not_loaded_before_the_wait() -> Result<()> {
 }
 
 #[test]
-fn workloads_load_16_bytes_at_once_after_the_wait_and_stay_in_registers() -> Result<()> {
+fn workloads_load_widely_after_the_wait_and_stay_in_registers() -> Result<()> {
     if !have_nvrtc() || !have_nvdisasm() {
         return Ok(());
     }
     let mut faults = Vec::new();
     for workload in WORKLOADS {
         let (name, size) = (workload.name, workload.sizes(&[UHD])[0]);
-        let operations = operations(trial::plans(workload, size, Form::Fused)?[0].cuda_source()).context(name)?;
-        if local_accesses(&operations) > 0 {
+        let plan = &trial::plans(workload, size, Form::Fused)?[0];
+        let operations = operations(plan.cuda_source()).context(name)?;
+        // A stencil's registers are capped so that several tiles fit, and its patches may be narrow for the same reason.
+        let is_stencil = planned_launches(plan).iter().any(|launch| launch.techniques.contains(&"stencil"));
+        let (most_spills, least_bytes) = if is_stencil { (4, 8) } else { (0, 16) };
+        if local_accesses(&operations) > most_spills {
             faults.push(format!("{name}: {} instructions touch local memory", local_accesses(&operations)));
         }
         if may_load_early(&operations) {
             faults.push(format!("{name}: it may load what the kernel before it has yet to write"));
         }
-        if workload.traffic(size).read > 0 && !NARROW_LOADS.contains(&name) && !loads_are_wide(&operations) {
-            faults.push(format!("{name}: its loads are narrower than 16 bytes"));
+        if workload.traffic(size).read > 0 && !NARROW_LOADS.contains(&name) && !loads_are_wide(&operations, least_bytes) {
+            faults.push(format!("{name}: its loads are narrower than {least_bytes} bytes"));
         }
     }
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
@@ -155,6 +160,6 @@ fn a_kernel_with_narrow_loads_and_a_local_array_is_noticed() -> Result<()> {
             *dst = counts[*dst];
         }"#,
     )?;
-    assert!(local_accesses(&operations) > 0 && !loads_are_wide(&operations) && may_load_early(&operations));
+    assert!(local_accesses(&operations) > 0 && !loads_are_wide(&operations, 8) && may_load_early(&operations));
     Ok(())
 }

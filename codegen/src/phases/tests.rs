@@ -120,7 +120,7 @@ fn place_stores_a_stencil_that_is_sampled() {
 
 #[test]
 fn place_splits_a_chain_only_when_its_halo_is_wide() {
-    for (reach, passes) in [(1, 1), (30, 2)] {
+    for (reach, passes) in [(1, 1), (60, 2)] {
         let mut draft = Draft::empty();
         let src = draft.load(SRC);
         let once = draft.stencil(src, reach);

@@ -26,6 +26,7 @@ mod opencv;
 mod opencv_colour;
 mod opencv_spatial;
 mod operands;
+mod patches;
 mod pipelines;
 mod planner;
 mod policy;

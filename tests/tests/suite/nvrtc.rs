@@ -23,8 +23,9 @@ fn each_kernel_with_a_choice_of_instructions_compiles_for_old_and_new_cards() ->
         explain(&knn_match(&bytes, &bytes, Norm::L2, 2))?,
         explain(&knn_match(&floats, &floats, Norm::L2, 2))?,
     ];
-    for plan in [&plan, &scan].into_iter().chain(&matchers) {
-        for architecture in [75, 90, 120] {
+    let pairs = explain(&sum(median(&gray, 3, Border::Replicate)))?;
+    for plan in [&plan, &scan, &pairs].into_iter().chain(&matchers) {
+        for architecture in [75, 80, 90, 120] {
             assert!(compile_cubin(plan.cuda_source(), architecture)?.starts_with(b"\x7fELF"));
         }
     }

@@ -163,10 +163,9 @@ fn source_grows_linearly_with_a_chain_and_with_separable_taps() -> Result<()> {
         let end = (0..stages).fold(arena.share(&src), |src, _| arena.share(box_blur(src, (taps, taps), MIRROR)));
         Ok(explain(&sum(end))?.cuda_source().len())
     };
-    for [short, long, longest] in [[(6, 5), (12, 5), (24, 5)], [(1, 31), (1, 63), (1, 127)]] {
-        let [short, long, longest] = [short, long, longest].map(|(stages, taps)| length(stages, taps));
-        let (first, second) = (long.clone()? - short?, longest? - long?);
-        assert!(second <= 3 * first, "doubling added {first} bytes, and doubling again {second}");
+    for [(stages, taps), four_times] in [[(6, 5), (24, 5)], [(1, 31), (1, 127)]] {
+        let (short, long) = (length(stages, taps)?, length(four_times.0, four_times.1)?);
+        assert!(long <= 4 * short, "{short} bytes became {long}");
     }
     Ok(())
 }

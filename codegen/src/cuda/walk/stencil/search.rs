@@ -6,7 +6,6 @@ use super::menu::{Menu, Offer};
 use super::recipe::Recipe;
 use super::stages::{Stage, Stages};
 use super::tiles::{Area, Cover, Patch, Recipes, Tiles};
-use super::unrolled::Shape;
 use crate::cuda::plan::tuning::*;
 use crate::cuda::plan::{Extent, Layout, Survey};
 use crate::ir::{Frame, Grouping, Pass};
