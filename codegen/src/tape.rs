@@ -77,8 +77,10 @@ pub enum Producer {
     Value(Ref),
     /// Its running sums.
     Sums { value: Ref, axes: Axes },
-    /// A pixel for each cell, or a row of bins. `mask` is a `Bool` expression.
-    Reduce { reducer: Applied<Reducer>, grouping: Grouping, mask: Option<Ref> },
+    /// See [`Components`](crate::ir::Components).
+    Components { flag: Ref, seed: Option<Ref>, has_diagonals: bool },
+    /// A pixel for each cell, or a row of bins. `mask` is a `Bool` expression, and `keys` are as in [`Action::Reduce`].
+    Reduce { reducer: Applied<Reducer>, grouping: Grouping, mask: Option<Ref>, keys: Option<Ref> },
 }
 
 /// Where a reduction's result goes.
@@ -102,15 +104,15 @@ pub enum Action {
         view: View,
         row: Option<Ref>,
     },
+    /// With `U32` `keys`, the grouping's words are how many keys count, 1, and the rows and columns of the result.
     Reduce {
         reducer: Applied<Reducer>,
         grouping: Grouping,
+        keys: Option<Ref>,
         destination: Destination,
     },
-    Find {
-        value: Ref,
-        limit: Slot,
-    },
+    /// It lists the pixels of the sink's mask.
+    List(ListEntry),
     Integral {
         value: Ref,
         view: View,
@@ -123,6 +125,20 @@ pub enum Action {
         norm: Option<KnownNorm>,
         keep: Keep,
     },
+}
+
+/// See [`Listing`](crate::ir::Listing).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct ListEntry {
+    pub value: Ref,
+    pub key: Option<Ref>,
+    /// The traits, and the test, which is bound to no operands: it gets those of two pixels.
+    pub suppression: Option<(Ref, Applied<Bundle>)>,
+    pub total: Option<Ref>,
+    pub limit: Slot,
+    /// The items and the counts of a list on the device.
+    pub views: Option<[View; 2]>,
 }
 
 /// An expression with a descriptor in each row.
@@ -162,6 +178,8 @@ pub struct Tape {
     words: Vec<u32>,
     /// The length of the argument block.
     pub slots: u32,
+    /// It is that of the items of a batch, which share one plan whatever their sizes.
+    pub is_batched: bool,
 }
 
 impl Tape {
@@ -172,7 +190,39 @@ impl Tape {
         self.produced.clear();
         self.sinks.clear();
         self.words.clear();
-        self.slots = 0;
+        (self.slots, self.is_batched) = (0, false);
+    }
+
+    /// Becomes a copy of another, in its own memory.
+    pub fn copy_from(&mut self, other: &Tape) {
+        self.entries.clone_from(&other.entries);
+        self.produced.clone_from(&other.produced);
+        self.sinks.clone_from(&other.sinks);
+        self.words.clone_from(&other.words);
+        (self.slots, self.is_batched) = (other.slots, other.is_batched);
+    }
+
+    /// Whether it has anything to do.
+    pub fn has_sinks(&self) -> bool {
+        !self.sinks.is_empty()
+    }
+
+    /// The size that each sink visits.
+    pub fn sink_shapes(&self) -> impl Iterator<Item = Shape> {
+        self.sinks.iter().map(|sink| sink.shape)
+    }
+
+    /// The views that its sinks write.
+    pub fn destinations(&self) -> impl Iterator<Item = View> {
+        let written = |sink: &SinkEntry| match sink.action {
+            Action::Store { view, .. }
+            | Action::Integral { view, .. }
+            | Action::Reduce { destination: Destination::Write(view) | Destination::Add(view), .. }
+            | Action::Match { keep: Keep::Matrix(view), .. } => [Some(view), None],
+            Action::List(list) => list.views.map_or([None; 2], |views| views.map(Some)),
+            Action::Reduce { .. } | Action::Match { .. } => [None; 2],
+        };
+        self.sinks.iter().flat_map(written).flatten()
     }
 
     /// How many expressions it holds.

@@ -113,6 +113,24 @@ pub enum Error {
         example: String,
     },
 
+    /// One item of a [`batch`](crate::batch) was refused, and with it the whole call.
+    #[error("batch: item {index}: {error}")]
+    #[non_exhaustive]
+    BadItem {
+        /// Its place in the batch, from 0.
+        index: usize,
+        /// What it would have given alone.
+        error: Box<Error>,
+    },
+
+    /// A device from [`without_compiling`](crate::Device::without_compiling) does not have a call's code in memory.
+    #[error("this call has not been compiled on {device}, and compiling is forbidden; run it or `warm_up` first")]
+    #[non_exhaustive]
+    NotCompiled {
+        /// The device.
+        device: String,
+    },
+
     /// Host or device memory ran out.
     #[error("out of memory on {device}: could not allocate {bytes} bytes")]
     #[non_exhaustive]
@@ -169,6 +187,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn invalid(operation: &'static str, parameter: &'static str, reason: impl Into<String>) -> Error {
         Error::InvalidParameter { operation, parameter, reason: reason.into() }
+    }
+
+    /// The same, said of a batch's item if there is an `index`.
+    pub(crate) fn of_item(self, index: Option<usize>) -> Error {
+        match index {
+            Some(index) => Error::BadItem { index, error: Box::new(self) },
+            None => self,
+        }
     }
 
     pub(crate) fn host_memory(bytes: u128) -> Error {

@@ -68,7 +68,7 @@ impl Point {
 }
 
 /// A rectangle of pixels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, gridfuse_macros::GpuValue)]
 pub struct Rect {
     /// The first row.
     pub row: usize,

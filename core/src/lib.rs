@@ -39,7 +39,10 @@
 //! | Writing images | [`Device::eval`], [`store`], [`update`], [`split`], [`store_planar`], [`integral`] |
 //! | Reductions | [`Reduce`], [`sum`], [`min_max_loc`], [`mean_std_dev`], [`histogram`], [`norm`] |
 //! | Reductions as operands | [`Reduce::spread`], [`Reduce::lazy`], [`cumsum_x`], [`Expr::cached`] |
-//! | Searches | [`find_non_zero`], [`knn_match`], [`match_template`], [`distance_transform`] |
+//! | Batches | [`batch`], [`Mat::row_chunks_mut`], [`Device::without_compiling`] |
+//! | Lists | [`collect`], [`top_k`], [`nms`], [`List`], [`find_non_zero`] |
+//! | Objects | [`label`], [`regions`], [`Reduce::per_key`], [`canny`] |
+//! | Searches | [`knn_match`], [`match_template`], [`distance_transform`] |
 //! | Your own code | [`gpu_fn`], [`gpu_reduce`], [`near`], [`field`], [`GpuValue`](derive@GpuValue), [`check_laws`] |
 //!
 //! The features `image`, `ndarray` and `cudarc` add conversions to and from those crates' types. None is on by default.
@@ -73,7 +76,7 @@ pub use device::interop::ImagePixel;
 pub use device::interop::RawView;
 pub use error::{Error, Result};
 pub use expr::reduce::{
-    Additive, Grouped, LazyReducer, PerCol, PerRow, PerTile, Reducer, SpreadReducer, Whole, Writable,
+    Additive, Grouped, LazyReducer, PerCol, PerKey, PerRow, PerTile, Reducer, SpreadReducer, Whole, Writable,
 };
 pub use expr::{Shrunk, Tape};
 pub use lang::{GpuReduce, check_laws, check_laws_on};
@@ -86,18 +89,20 @@ pub mod prelude {
 
     pub use crate::backend::stats::Stats;
     pub use crate::device::explain::{Plan, explain};
-    pub use crate::device::memory::{Mat, Pinned, View, ViewMut};
+    pub use crate::device::memory::{List, Mat, Pinned, View, ViewMut};
     pub use crate::device::policy::Policy;
     pub use crate::device::{Device, Pending};
     pub use crate::expr::reduce::{Grid, Metric, Reduce};
-    pub use crate::expr::sink::{Job, Sink};
+    pub use crate::expr::sink::{Batch, Job, Sink, batch};
     pub use crate::expr::{Arena, Dyn, Expr, Extent, Operand, PtrTraits, expr};
     pub use crate::geometry::{Point, Rect, Size};
     pub use crate::lang::macros::*;
     pub use crate::lang::metric;
     pub use crate::ops::colour::*;
+    pub use crate::ops::components::*;
     pub use crate::ops::functions::*;
     pub use crate::ops::levels::*;
+    pub use crate::ops::lists::{Found, Listed, Listing, collect, find_non_zero, nms, top_k};
     pub use crate::ops::matching::{Match, Matches, distance_matrix, knn_match, radius_match};
     pub use crate::ops::reading::*;
     pub use crate::ops::reduce::{
@@ -106,7 +111,7 @@ pub mod prelude {
     };
     pub use crate::ops::sampling::*;
     pub use crate::ops::search::*;
-    pub use crate::ops::sink::{Found, find_non_zero, integral, split, store, store_planar, update, update_with};
+    pub use crate::ops::sink::{integral, split, store, store_planar, update, update_with};
     pub use crate::ops::stencil::*;
     pub use crate::value::{GpuValue, MaskValue, Pixel, Scalar};
 }

@@ -10,6 +10,8 @@
 //! | [`Kernel`] | nothing more | once for a layout |
 //! | [`Launch`] | sizes | at every call |
 
+mod batch;
+mod body;
 mod emit;
 mod kernel;
 mod method;
@@ -17,5 +19,6 @@ mod plan;
 mod site;
 mod walk;
 
+pub use batch::{BatchKernel, BatchLaunch};
 pub use kernel::{Kernel, Source, translation_unit};
 pub use plan::{Addresses, Chip, Launch, Layout, Policy, Survey};

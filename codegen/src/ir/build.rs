@@ -111,8 +111,40 @@ impl Graph {
             (_, _, Some(0)) if ty == Type::Bool => self.binary(And, cond, then),
             (_, Some(1), _) if ty == Type::Bool => self.binary(Or, cond, otherwise),
             (_, Some(1), Some(0)) if ty.is_int() => self.cast(cond, ty),
-            _ => self.intern(Node::Select(cond, then, otherwise), ty),
+            _ => match self.chosen_mirror(cond, [then, otherwise]) {
+                Some(sample) => self.intern(sample, ty),
+                None => self.intern(Node::Select(cond, then, otherwise), ty),
+            },
         }
+    }
+
+    /// An argument's choice between an image and its mirror image is one sample, at a place that it chooses.
+    fn chosen_mirror(&mut self, cond: Value, arms: [Value; 2]) -> Option<Node> {
+        let sample = |arm: Value| match self.node(arm) {
+            Node::Sample { field, channel, row, col } => Some((field, channel, [row, col])),
+            _ => None,
+        };
+        let samples = arms.map(sample);
+        if !matches!(self.node(cond), Node::Param(_)) || samples == [None; 2] {
+            return None;
+        }
+        let here = self.here();
+        let (field, channel, places) = samples.into_iter().flatten().find_map(|(field, channel, _)| {
+            let place = |side: usize| match samples[side] {
+                _ if arms[side] == self.field(field).values[channel as usize] => Some(here),
+                other => other.filter(|it| (it.0, it.1) == (field, channel)).map(|it| it.2),
+            };
+            Some((field, channel, [place(0)?, place(1)?]))
+        })?;
+        // Only then is the pixel itself known to lie inside the field.
+        let size = self.size_of(self.field(field).shape);
+        let at = [0, 1].map(|axis| {
+            let last = self.binary_int(Sub, size[axis], 1);
+            let (mirrored, [then, otherwise]) = (self.binary(Sub, last, here[axis]), places.map(|at| at[axis]));
+            let is_mirror = [then, otherwise].iter().all(|at| [here[axis], mirrored].contains(at));
+            is_mirror.then(|| self.select(cond, then, otherwise))
+        });
+        Some(Node::Sample { field, channel, row: at[0]?, col: at[1]? })
     }
 
     /// `a * b + c` on floats, rounded once.

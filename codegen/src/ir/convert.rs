@@ -105,3 +105,26 @@ impl Graph {
         self.convert(Bits, bits, Type::F32)
     }
 }
+
+impl Type {
+    /// The one type of an image that holds scalars of these types: theirs, or an unsigned integer as wide as the widest.
+    pub fn carrier(types: impl Iterator<Item = Type> + Clone) -> Type {
+        match types.clone().next() {
+            Some(first) if types.clone().all(|ty| ty == first) => first,
+            _ => Type::int(types.map(Type::bytes).fold(1, usize::max), false),
+        }
+    }
+}
+
+impl Graph {
+    /// The low bits of a value as another type, with zeros above them.
+    pub fn recast_bits(&mut self, value: Value, to: Type) -> Value {
+        let from = self.ty(value);
+        if from == to || from == Type::Bool || to == Type::Bool {
+            return self.cast(value, to);
+        }
+        let bits = self.convert(Conversion::Bits, value, from.unsigned());
+        let bits = self.convert(Conversion::As, bits, to.unsigned());
+        self.convert(Conversion::Bits, bits, to)
+    }
+}

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::print::list;
 use super::verify::{Verdict, Verifier};
-use super::{BinaryOp, Bundle, Graph, Node, Type, Value};
+use super::{BinaryOp, Bundle, Graph, Node, Rewriter, Type, Value};
 
 /// The most steps in one burst of a [`Fold`].
 pub const BURST: u32 = 1024;
@@ -45,6 +45,34 @@ impl Fold {
     pub fn is_positional(&self, graph: &Graph) -> bool {
         let cone = graph.cone(self.stepped.iter().chain(&self.promoted).copied());
         cone.iter().any(|&value| matches!(graph.node(value), Node::Step | Node::Origin | Node::Stride))
+    }
+
+    /// If each part of the state combines by itself with one primitive, those primitives.
+    pub fn monoids(&self, graph: &Graph) -> Option<Vec<BinaryOp>> {
+        use BinaryOp::*;
+        let of_part = |((&combined, &left), &right): ((&Value, &Value), &Value)| match graph.node(combined) {
+            Node::Binary(op @ (Add | Min | Max | And | Or | Xor), a, b) if [a, b] == [left, right] || [b, a] == [left, right] => {
+                Some(op)
+            }
+            _ => None,
+        };
+        self.combined.iter().zip(&self.left).zip(&self.right).map(of_part).collect()
+    }
+
+    /// Makes each pixel a burst of its own, whose state is a full one. The image has so many `cols`.
+    pub(crate) fn take_singly(&mut self, graph: &mut Graph, cols: Value) {
+        let ([row, col], step) = (graph.here(), graph.step());
+        let [row, col, cols] = [row, col, cols].map(|value| graph.cast(value, Type::U64));
+        let above = graph.binary(BinaryOp::Mul, row, cols);
+        let (index, first, one) = (graph.binary(BinaryOp::Add, above, col), graph.int(Type::U32, 0), graph.int(Type::U64, 1));
+        let [origin, stride] = [Node::Origin, Node::Stride].map(|node| graph.intern(node, Type::U64));
+
+        let (from, to) = ([&self.burst[..], &[step]].concat(), [&self.burst_identity[..], &[first]].concat());
+        let stepped = Rewriter::new(&from, &to).apply(graph, &self.stepped);
+        let (from, to) = ([&self.burst[..], &[origin, stride]].concat(), [&stepped[..], &[index, one]].concat());
+        self.stepped = Rewriter::new(&from, &to).apply(graph, &self.promoted);
+        (self.burst, self.burst_identity) = (variables_like(graph, &self.identity), self.identity.clone());
+        self.promoted = self.burst.clone();
     }
 
     /// `in_step` and `in_finish` are the variables that the fold's owner binds in those two parts.

@@ -61,13 +61,21 @@ pub enum OutputKind {
     Values { empty: Vec<u64> },
     /// A count for each bin; all 0 when the pass is skipped.
     Counts { bins: Slot },
-    /// How many pixels were found, then room for `limit` row-major indices, of which the rest are not written.
-    Points { limit: Slot },
+    /// How many items are listed and the total, then room for `limit` items of so many words, of which the rest are not
+    /// written.
+    Items { limit: Slot, words: u32 },
     /// `k` entries for each query, nearest first: the distance's bits, then the train row plus 1, or 0 for no match.
     Nearest { k: Slot },
     /// How many pairs were found, then room for `limit` of them in any order: the distance's bits, then
     /// `query << 32 | train`.
     Pairs { limit: Slot },
+}
+
+impl Program {
+    /// The length of its argument block with the intermediates, if that of the call alone is `own`.
+    pub fn slots(&self, own: usize) -> usize {
+        self.intermediates.last().map_or(own, |last| last.view.slot as usize + 4)
+    }
 }
 
 impl OutputKind {
@@ -77,7 +85,7 @@ impl OutputKind {
             OutputKind::Pairs { limit } => Some(*limit),
             OutputKind::Values { .. }
             | OutputKind::Counts { .. }
-            | OutputKind::Points { .. }
+            | OutputKind::Items { .. }
             | OutputKind::Nearest { .. } => None,
         }
     }
@@ -89,7 +97,7 @@ impl Output {
         let each = match &self.kind {
             OutputKind::Values { empty } => empty.len() as u64,
             OutputKind::Counts { bins } => arguments[*bins as usize],
-            OutputKind::Points { limit } => arguments[*limit as usize] + 1,
+            OutputKind::Items { limit, words } => arguments[*limit as usize].saturating_mul((*words).into()).saturating_add(2),
             OutputKind::Nearest { k } => 2 * arguments[*k as usize] * self.shape.get(arguments).0,
             OutputKind::Pairs { limit } => arguments[*limit as usize].saturating_mul(2).saturating_add(1),
         };

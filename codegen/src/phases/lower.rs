@@ -1,9 +1,11 @@
 //! Builds the IR of a tape, with masks and destinations applied, and groups the sinks by size.
 
+use super::keys::by_keys;
+use super::lists::lower_list;
 use super::produce::Producers;
 use super::{Draft, DraftPass, Refusal, check_growth};
 use crate::ir::{
-    Axes, BinaryOp, Bundle, Count, Find, Goal, Graph, Grouping, Integral, Matching, Node, Output, OutputKind, Reduce,
+    Axes, BinaryOp, Bundle, Count, Goal, Graph, Grouping, Integral, Matching, Node, Output, OutputKind, Reduce,
     Rewriter, Shape, Sink, Store, Target, Type, Value, View,
 };
 use crate::tape::{Action, Descriptors, Destination, Entry, Keep, Reducer, Ref, SinkEntry, Tape};
@@ -72,12 +74,7 @@ fn lower_sink(tape: &Tape, entry: &SinkEntry, bundles: &[Bundle], draft: &mut Dr
             let values = cast.iter().map(|&value| graph.select(mask, value, zero)).collect();
             Integral { view, values, axes: Axes::Both }.into()
         }
-        Action::Find { value, limit } => {
-            let non_zero = graph.cast(bundle(value)[0], Type::Bool);
-            let flag = graph.binary(BinaryOp::And, mask, non_zero);
-            let output = add_output(draft, entry.shape, Grouping::Whole, OutputKind::Points { limit });
-            Find { flag, limit, output }.into()
-        }
+        Action::List(list) => lower_list(tape, list, (entry.shape, mask), bundles, draft).into(),
         Action::Match { sides, metric, norm, keep } => {
             let views = sides.map(|side| in_memory(draft, side, bundle(side.value)));
             let graph = &mut draft.graph;
@@ -90,9 +87,12 @@ fn lower_sink(tape: &Tape, entry: &SinkEntry, bundles: &[Bundle], draft: &mut Dr
             let goal = lower_goal(draft, entry.shape, keep);
             Matching { views, column, pixels, fold: *fold, norm, allowed: mask, goal }.into()
         }
-        Action::Reduce { reducer, grouping, destination } => {
-            let reducer = tape.call(reducer, graph, bundles);
-            lower_reduction(draft, reducer, mask, (entry.shape, grouping), destination)?
+        Action::Reduce { reducer, grouping, keys, destination } => {
+            let (reducer, keys) = (tape.call(reducer, graph, bundles), keys.map(|keys| bundle(keys)[0]));
+            let (mut sinks, _) = by_keys(draft, reducer, (mask, keys), (entry.shape, grouping), |draft, reducer, mask| {
+                Ok((vec![lower_reduction(draft, reducer, mask, (entry.shape, grouping), destination)?], Vec::new()))
+            })?;
+            sinks.remove(0)
         }
     })
 }
@@ -191,7 +191,7 @@ fn check_channels(result: &[Value], view: View) -> Result<(), Refusal> {
     if result == destination { Ok(()) } else { Err(Refusal::Channels { result, destination }) }
 }
 
-fn add_output(draft: &mut Draft, shape: Shape, grouping: Grouping, kind: OutputKind) -> usize {
+pub(super) fn add_output(draft: &mut Draft, shape: Shape, grouping: Grouping, kind: OutputKind) -> usize {
     draft.outputs.push(Output { shape, grouping, kind });
     draft.outputs.len() - 1
 }

@@ -5,6 +5,8 @@ mod choose;
 mod cost;
 mod draft;
 mod extract;
+mod keys;
+mod lists;
 mod lower;
 mod narrow;
 mod order;
@@ -44,7 +46,10 @@ pub fn compile(tape: &Tape, prices: Prices, arguments: &[u64]) -> Result<Program
     debug_assert_eq!(draft.verify(Level::Lowered), Ok(()), "after lower");
     prune::prune_states(&mut draft);
     debug_assert_eq!(draft.verify(Level::Lowered), Ok(()), "after prune");
-    place::place_values(&mut draft, prices, arguments)?;
+    place::place_values(&mut draft, if tape.is_batched { prices.for_one_item() } else { prices }, arguments)?;
+    if tape.is_batched {
+        draft.weighed.clear();
+    }
     order::order_passes(&mut draft);
     debug_assert_eq!(draft.verify(Level::Placed), Ok(()), "after place and order");
     narrow::narrow_sums(&mut draft);

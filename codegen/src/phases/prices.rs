@@ -57,7 +57,15 @@ pub(super) enum TileRule {
     Bands { halos: f64 },
 }
 
+/// A batch is planned as if it had so many items.
+const USUAL_ITEMS: f64 = 32.0;
+
 impl Prices {
+    /// The items of a batch share each launch, and fill the device together.
+    pub(super) fn for_one_item(self) -> Prices {
+        Prices { pass: self.pass / USUAL_ITEMS, filling_pixels: self.filling_pixels / USUAL_ITEMS, ..self }
+    }
+
     /// Fitted to an H100, which does some 20 million primitives in a microsecond.
     pub const GPU: Prices = Prices {
         pass: 5e7,

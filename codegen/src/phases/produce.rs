@@ -5,9 +5,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::keys::by_keys;
 use super::{Draft, DraftPass};
 use crate::ir::{
-    Axes, BinaryOp, Bundle, Conversion, Count, Graph, Grouping, Integral, Reduce, Rewriter, Shape, Sink, Target, Type,
+    Axes, BinaryOp, Bundle, Components, Count, Grouping, Integral, Reduce, Rewriter, Shape, Sink, Target, Type,
     Value, View,
 };
 use crate::tape::{Lower, OpCall, Produced, Producer, Reducer, Ref, Tape};
@@ -17,7 +18,9 @@ use crate::tape::{Lower, OpCall, Produced, Producer, Reducer, Ref, Tape};
 enum Key {
     Value(Bundle),
     Sums(Bundle, Axes),
-    Reduce((Lower<Reducer>, Vec<Bundle>, Vec<u32>), Grouping, Value),
+    Components(Value, Option<Value>, bool),
+    /// With its mask and its keys.
+    Reduce((Lower<Reducer>, Vec<Bundle>, Vec<u32>), Grouping, Value, Option<Value>),
 }
 
 #[derive(Default)]
@@ -36,9 +39,12 @@ impl Producers {
         let key = match image.producer {
             Producer::Value(value) => Key::Value(bundle(value)),
             Producer::Sums { value, axes } => Key::Sums(bundle(value), axes),
-            Producer::Reduce { reducer, grouping, mask } => {
+            Producer::Components { flag, seed, has_diagonals } => {
+                Key::Components(bundle(flag)[0], seed.map(|seed| bundle(seed)[0]), has_diagonals)
+            }
+            Producer::Reduce { reducer, grouping, mask, keys } => {
                 let mask = draft.graph.all(mask.map(|mask| bundle(mask)[0]));
-                Key::Reduce(tape.signature(reducer, bundles), grouping, mask)
+                Key::Reduce(tape.signature(reducer, bundles), grouping, mask, keys.map(|keys| bundle(keys)[0]))
             }
         };
         let key = (key, [image.source, image.result]);
@@ -51,10 +57,18 @@ impl Producers {
                 let (view, here) = (draft.add_intermediate(values, image.result), draft.graph.here());
                 (vec![Integral { view, values: values.clone(), axes: *axes }.into()], draft.graph.load(view, here))
             }
-            Key::Reduce((lower, operands, words), grouping, mask) => {
+            &Key::Components(flag, seed, has_diagonals) => {
+                let like = if seed.is_some() { flag } else { draft.graph.int(Type::U32, 0) };
+                let (view, here) = (draft.add_intermediate(&[like], image.result), draft.graph.here());
+                (vec![Components { view, flag, seed, has_diagonals }.into()], draft.graph.load(view, here))
+            }
+            Key::Reduce((lower, operands, words), grouping, mask, keys) => {
                 let operands: Vec<&[Value]> = operands.iter().map(Vec::as_slice).collect();
                 let reducer = (lower.0)(&mut draft.graph, OpCall { operands: &operands, words });
-                reduce(draft, reducer, *mask, *grouping, image.result)
+                by_keys(draft, reducer, (*mask, *keys), (image.source, *grouping), |draft, reducer, mask| {
+                    Ok(reduce(draft, reducer, mask, *grouping, image.result))
+                })
+                .expect("an intermediate has the channels of its result")
             }
         };
         sinks.into_iter().for_each(|sink| self.add(draft, image.source, sink));
@@ -145,12 +159,12 @@ fn reduce(draft: &mut Draft, reducer: Reducer, mask: Value, grouping: Grouping, 
                 return (Vec::new(), result);
             }
             let graph = &mut draft.graph;
-            let carrier = carrier(graph, &result);
+            let carrier = Type::carrier(result.iter().map(|&value| graph.ty(value)));
             fold.stepped = graph.select_each(mask, &fold.stepped, &fold.burst);
-            fold.finished = result.iter().map(|&value| recast_bits(graph, value, carrier)).collect();
+            fold.finished = result.iter().map(|&value| graph.recast_bits(value, carrier)).collect();
             let (target, loads) = target(draft, &fold.finished);
             let graph = &mut draft.graph;
-            let pixel = loads.iter().zip(result).map(|(&load, value)| recast_bits(graph, load, graph.ty(value)));
+            let pixel = loads.iter().zip(result).map(|(&load, value)| graph.recast_bits(load, graph.ty(value)));
             let pixel = pixel.collect();
             (vec![Reduce { fold: *fold, grouping, target }.into()], pixel)
         }
@@ -162,22 +176,3 @@ fn reduce(draft: &mut Draft, reducer: Reducer, mask: Value, grouping: Grouping, 
     }
 }
 
-/// The one type of an image that holds these values: theirs, or an unsigned integer as wide as the widest.
-fn carrier(graph: &Graph, values: &[Value]) -> Type {
-    let types = || values.iter().map(|&value| graph.ty(value));
-    match graph.ty(values[0]) {
-        first if types().all(|ty| ty == first) => first,
-        _ => Type::int(types().map(Type::bytes).fold(1, usize::max), false),
-    }
-}
-
-/// The low bits of a value as another type, with zeros above them.
-fn recast_bits(graph: &mut Graph, value: Value, to: Type) -> Value {
-    let from = graph.ty(value);
-    if from == to || from == Type::Bool || to == Type::Bool {
-        return graph.cast(value, to);
-    }
-    let bits = graph.convert(Conversion::Bits, value, from.unsigned());
-    let bits = graph.convert(Conversion::As, bits, to.unsigned());
-    graph.convert(Conversion::Bits, bits, to)
-}

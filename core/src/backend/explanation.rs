@@ -10,7 +10,9 @@ pub(crate) struct Explanation {
 
 /// How a back end would run one pass.
 pub(crate) struct PassPlan {
-    /// The pass's place in the program.
+    /// Its program's place in the call.
+    pub work: usize,
+    /// The pass's place in that program.
     pub index: usize,
     /// What a profiler or a trace calls it.
     pub name: String,

@@ -19,7 +19,7 @@ use gridfuse_codegen::ir::Program;
 use gridfuse_codegen::phases::Prices;
 
 pub(crate) use copy::{Copy2d, Direction};
-pub(crate) use dispatch::{Borrow, Dispatch, add_intermediates};
+pub(crate) use dispatch::{Borrow, Dispatch, Work, add_intermediates};
 pub use explanation::PlannedLaunch;
 pub(crate) use explanation::{Explanation, PassPlan};
 pub(crate) use outputs::Outputs;

@@ -4,10 +4,14 @@
 
 use std::any::Any;
 
-use gridfuse_codegen::ir::{OutputKind, Program};
+use gridfuse_codegen::ir::OutputKind;
 
+use super::Work;
 use super::words::Words;
 use crate::Result;
+
+/// A list with room for no more words than this is read whole, and a longer one only as far as its count says.
+const MAX_WHOLE_LIST_WORDS: usize = 4096;
 
 /// The outputs of one call, or where to fetch them. It is reused, so that a warm call does not touch the heap.
 #[derive(Default)]
@@ -52,8 +56,8 @@ enum Form {
     WrittenOnce,
     /// Every word, perhaps more than once.
     Rewritten,
-    /// A count, and then as many items of so many words as there is room for.
-    List { item_words: usize },
+    /// A head that starts with a count, and then as many items as there is room for.
+    List { head_words: usize, item_words: usize },
 }
 
 impl Form {
@@ -61,30 +65,28 @@ impl Form {
         match kind {
             OutputKind::Values { .. } | OutputKind::Counts { .. } => Form::WrittenOnce,
             OutputKind::Nearest { .. } => Form::Rewritten,
-            OutputKind::Points { .. } => Form::List { item_words: 1 },
-            OutputKind::Pairs { .. } => Form::List { item_words: 2 },
+            &OutputKind::Items { words, .. } => Form::List { head_words: 2, item_words: words as usize },
+            OutputKind::Pairs { .. } => Form::List { head_words: 1, item_words: 2 },
         }
     }
 }
 
 impl Outputs {
-    /// Lays out a program's outputs, after a [`clear`](Self::clear). Those that a pass `fills` start as zeros, and the
+    /// Lays out a call's outputs, after a [`clear`](Self::clear). Those that a pass `fills` start as zeros, and the
     /// others are final.
-    pub(crate) fn lay_out(
-        &mut self,
-        program: &Program,
-        arguments: &[u64],
-        fills: fn(&OutputKind) -> bool,
-    ) -> Result<()> {
+    pub(crate) fn lay_out(&mut self, works: &[Work<'_>], fills: fn(&OutputKind) -> bool) -> Result<()> {
+        let all = || {
+            let items = works.iter().flat_map(|work| work.items().map(|arguments| (work.program, arguments)));
+            items.flat_map(|(program, arguments)| program.outputs.iter().map(move |output| (output, arguments)))
+        };
         let mut len = 0u128;
-        for output in &program.outputs {
+        for (output, arguments) in all() {
             self.offsets.push(len as usize);
             len += u128::from(output.words(arguments));
         }
         self.offsets.push(len as usize);
-        self.words
-            .fill(len, program.outputs.iter().any(|output| matches!(Form::of(&output.kind), Form::List { .. })))?;
-        for (index, output) in program.outputs.iter().enumerate() {
+        self.words.fill(len, all().any(|(output, _)| matches!(Form::of(&output.kind), Form::List { .. })))?;
+        for (index, (output, arguments)) in all().enumerate() {
             let (rows, cols) = output.shape.get(arguments);
             if rows != 0 && cols != 0 && fills(&output.kind) {
                 self.filled.push((index, Form::of(&output.kind)));
@@ -119,15 +121,23 @@ impl Outputs {
         let Some(holder) = &mut self.remote else { return Ok(()) };
         let Some(remote) = holder.get() else { return Ok(()) };
         remote.wait()?;
+        // Each read of device memory is a trip over the bus, so outputs that lie side by side are read as one.
+        let mut run = 0..0;
         for &(index, form) in &self.filled {
-            let (mut start, mut end) = (self.offsets[index], self.offsets[index + 1]);
-            if let Form::List { item_words } = form {
+            let (start, mut end) = (self.offsets[index], self.offsets[index + 1]);
+            if let Form::List { head_words, item_words } = form
+                && end - start > MAX_WHOLE_LIST_WORDS
+            {
                 remote.read(start, &mut self.words[start..=start])?;
-                start += 1;
-                end = end.min(start.saturating_add((self.words[start - 1] as usize).saturating_mul(item_words)));
+                end = end.min((start + head_words).saturating_add((self.words[start] as usize).saturating_mul(item_words)));
             }
-            remote.read(start, &mut self.words[start..end])?;
+            if run.end != start {
+                remote.read(run.start, &mut self.words[run])?;
+                run = start..start;
+            }
+            run.end = end;
         }
+        remote.read(run.start, &mut self.words[run])?;
         holder.clear();
         Ok(())
     }

@@ -75,9 +75,25 @@ impl Entry {
         _forgotten = (known.len() > MAX_SIZE_CLASSES).then(|| known.remove(0));
         Ok(compiled)
     }
+
+    /// The program that has been made for a call's sizes, or else the first: each is right at every size.
+    pub fn find(&self, arguments: &[u64]) -> Option<Result<Arc<Compiled>>> {
+        Some(self.first.get()?.as_ref().map_err(Error::clone).map(|first| {
+            let classes = || first.program.weighed.iter().map(|&shape| size_class(shape, arguments));
+            let known = self.by_size.lock();
+            Arc::clone(known.iter().find(|(own, _)| own.iter().copied().eq(classes())).map_or(first, |(_, own)| own))
+        }))
+    }
 }
 
 impl Cache {
+    /// The entry of a tape that has been met before.
+    pub fn known(&self, tape: &Tape) -> Option<Arc<Entry>> {
+        let entry = self.entries.read().get(tape).cloned()?;
+        entry.last_used.store(self.clock.fetch_add(1, Relaxed), Relaxed);
+        Some(entry)
+    }
+
     pub fn entry(&self, tape: &Tape) -> Arc<Entry> {
         let found = self.entries.read().get(tape).cloned();
         let entry = found.unwrap_or_else(|| self.insert(tape));

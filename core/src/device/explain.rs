@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use gridfuse_codegen::ir::{Intermediate, Node, Pass, Program, View};
 use gridfuse_codegen::phases::Prices;
 
-use super::run::compile;
+use super::cache::Compiled;
+use super::run::{compile, dispatch, programs};
 use crate::backend::cuda::explain_for_h100;
-use crate::backend::{Dispatch, Explanation, PassPlan, PlannedLaunch};
+use crate::backend::stats::Counters;
+use crate::backend::{Explanation, PassPlan, PlannedLaunch};
 use crate::expr::Tape;
+use crate::expr::groups::Group;
 use crate::{Device, Result, Sink};
 
 /// What a device would do for some sinks. `Display` prints the plan and the IR.
@@ -42,11 +46,18 @@ pub fn planned_launches(plan: &Plan) -> &[PlannedLaunch] {
 pub fn explain<S: Sink>(sinks: &S) -> Result<Plan> {
     Tape::with(|tape| {
         sinks.record(tape);
-        tape.check()?;
-        let program = compile(&tape.structure, Prices::GPU, &tape.arguments)?;
-        let explanation = explain_for_h100(&program, &mut tape.arguments)?;
-        Ok(Plan::new(&program, &tape.arguments, explanation))
+        explain_tape(tape)
     })
+}
+
+fn explain_tape(tape: &mut Tape) -> Result<Plan> {
+    tape.close()?;
+    let compiled = programs(&mut tape.groups, |group| {
+        let program = compile(&group.structure, Prices::GPU, group.example());
+        Ok(Arc::new(Compiled { program: program.map_err(|error| error.of_item(group.first_index))?, code: Box::new(()) }))
+    })?;
+    let explanation = explain_for_h100(dispatch(&compiled, &mut tape.groups, &Counters::default()))?;
+    Ok(Plan::new(&compiled, &tape.groups, explanation))
 }
 
 impl Device {
@@ -73,52 +84,65 @@ impl Device {
     }
 
     fn explain_tape(&self, tape: &mut Tape) -> Result<Plan> {
-        tape.check()?;
-        self.without_running(&tape.structure, &mut tape.arguments, |call| {
-            let explanation = self.backend().explain(Dispatch { arguments: call.arguments, ..call })?;
-            Ok(Plan::new(call.program, call.arguments, explanation))
-        })
+        tape.close()?;
+        let compiled = self.compiled(&mut tape.groups)?;
+        let explanation = self.backend().explain(self.dispatch(&compiled, &mut tape.groups)?)?;
+        Ok(Plan::new(&compiled, &tape.groups, explanation))
     }
 }
 
 impl Plan {
-    /// The arguments hold the views of the intermediates too.
-    fn new(program: &Program, arguments: &[u64], Explanation { passes, cuda_source }: Explanation) -> Plan {
-        let traffic: Vec<_> = passes.iter().map(|pass| traffic(&program.passes[pass.index])).collect();
-        let mut text = String::new();
+    /// The groups' arguments hold the views of the intermediates too.
+    fn new(compiled: &[Arc<Compiled>], groups: &[Group], Explanation { passes, cuda_source }: Explanation) -> Plan {
+        let on_gpu = passes.iter().filter_map(|pass| pass.launch.clone()).collect();
+        let (launches, text) = (passes.len(), String::new());
+        let mut plan = Plan { launches, on_gpu, bytes_read: 0, bytes_written: 0, text, source: cuda_source };
+        for (work, (compiled, group)) in compiled.iter().zip(groups).enumerate() {
+            let own = Vec::from_iter((1..).zip(&passes).filter(|(_, pass)| pass.work == work));
+            plan.add(&compiled.program, group, &own);
+        }
+        plan
+    }
+
+    /// Adds one program's launches, each with its number. Sizes are those of its first item, and bytes those of all.
+    fn add(&mut self, program: &Program, group: &Group, passes: &[(usize, &PassPlan)]) {
+        let (arguments, text) = (group.example(), &mut self.text);
+        let traffic: Vec<_> = passes.iter().map(|(_, pass)| traffic(&program.passes[pass.index])).collect();
+        let all_bytes = |view: View| {
+            let items = group.arguments.chunks_exact(arguments.len());
+            items.map(|arguments| image_bytes(view, arguments)).fold(0, u64::saturating_add)
+        };
+        if group.structure.is_batched {
+            *text += &format!("a batch of {}, with the sizes of its first item:\n", group.count);
+        }
         for placement in &program.placements {
             let (rows, cols) = placement.shape.get(arguments);
-            text += &format!("{rows}x{cols} of {placement}\n");
+            *text += &format!("{rows}x{cols} of {placement}\n");
         }
         for Intermediate { view, shape, buffer } in &program.intermediates {
-            let ((rows, cols), bytes) = (shape.get(arguments), image_bytes(*view, arguments));
+            let ((rows, cols), bytes) = (shape.get(arguments), all_bytes(*view));
             let [readers, writers] = [0, 1].map(|way| {
-                let numbers = (1..).zip(&traffic).filter(|(_, views)| views[way].contains(view));
-                numbers.map(|(number, _)| format!(" {number}")).collect::<String>()
+                let numbers = passes.iter().zip(&traffic).filter(|(_, views)| views[way].contains(view));
+                numbers.map(|((number, _), _)| format!(" {number}")).collect::<String>()
             });
-            text += &format!(
+            *text += &format!(
                 "intermediate {view}: {rows}x{cols} of {} x {}, {bytes} B, from launch{writers} to{readers}, in buffer {buffer}\n",
                 view.channels, view.ty
             );
         }
 
-        let total_bytes = |views: &BTreeSet<View>| {
-            views.iter().map(|&view| image_bytes(view, arguments)).fold(0, u64::saturating_add)
-        };
-        let (mut bytes_read, mut bytes_written) = (0u64, 0u64);
-        for (number, PassPlan { index, name, strategy, division, scratch_bytes, .. }) in (1..).zip(&passes) {
+        let total_bytes = |views: &BTreeSet<View>| views.iter().copied().map(all_bytes).fold(0, u64::saturating_add);
+        for ((number, PassPlan { index, name, strategy, division, scratch_bytes, .. }), views) in passes.iter().zip(&traffic) {
             let pass = &program.passes[*index];
-            let ((rows, cols), [read, written]) =
-                (pass.shape.get(arguments), traffic[number - 1].each_ref().map(total_bytes));
+            let ((rows, cols), [read, written]) = (pass.shape.get(arguments), views.each_ref().map(total_bytes));
             let scratch = scratch_bytes.map_or(String::new(), |bytes| format!(", {bytes} B of scratch"));
-            text += &format!(
+            *text += &format!(
                 "launch {number}: {name} over {rows}x{cols}\n  {strategy}\n  \
                  {division}; reads {read} B, writes {written} B{scratch}\n{pass}"
             );
-            (bytes_read, bytes_written) = (bytes_read.saturating_add(read), bytes_written.saturating_add(written));
+            self.bytes_read = self.bytes_read.saturating_add(read);
+            self.bytes_written = self.bytes_written.saturating_add(written);
         }
-        let on_gpu = passes.iter().filter_map(|pass| pass.launch.clone()).collect();
-        Plan { launches: passes.len(), on_gpu, bytes_read, bytes_written, text, source: cuda_source }
     }
 
     /// How many kernels are launched. On the CPU, how many passes are run.

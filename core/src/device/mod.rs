@@ -44,6 +44,7 @@ struct Handle {
     backend: Arc<dyn Backend>,
     shared: Arc<Shared>,
     policy: Policy,
+    may_compile: bool,
 }
 
 /// What the streams of one opened device share.
@@ -69,6 +70,25 @@ impl Device {
     /// The same device and stream, with its kernels launched as `policy` says. The CPU ignores it.
     pub fn with_policy(&self, policy: Policy) -> Device {
         Device(Arc::new(Handle { policy, ..Handle::clone(&self.0) }))
+    }
+
+    /// The same device and stream, on which a call whose code is not in memory is [`Error::NotCompiled`] at once.
+    ///
+    /// A service that must not stall can [warm up](Self::warm_up) on the first device, and then serve from this one.
+    /// It never reads the disk cache either.
+    ///
+    /// ```
+    /// # use gridfuse::prelude::*;
+    /// # let dev = Device::best()?;
+    /// let image = dev.upload((1, 2), &[1u8, 2])?;
+    /// let sealed = dev.without_compiling();
+    /// assert!(sealed.run(sum(&image)).is_err());
+    /// dev.warm_up().add(&sum(&image))?.compile()?;
+    /// assert_eq!(sealed.run(sum(&image))?, 3);
+    /// # gridfuse::Result::<()>::Ok(())
+    /// ```
+    pub fn without_compiling(&self) -> Device {
+        Device(Arc::new(Handle { may_compile: false, ..Handle::clone(&self.0) }))
     }
 
     /// Whether it is a GPU.

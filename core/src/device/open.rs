@@ -42,6 +42,6 @@ impl Device {
 
     fn open(backend: impl Backend, fallback_reason: Option<Error>) -> Device {
         let shared = Arc::new(Shared { fallback_reason, ..Shared::default() });
-        Device(Arc::new(Handle { backend: Arc::new(backend), shared, policy: Policy::default() }))
+        Device(Arc::new(Handle { backend: Arc::new(backend), shared, policy: Policy::default(), may_compile: true }))
     }
 }

@@ -16,9 +16,9 @@ pub struct Pending<T> {
 impl<T> Pending<T> {
     /// Waits for the work, and gives its result.
     pub fn wait(mut self) -> Result<T> {
-        let Readback { notes, outputs } = &mut *self.readback;
+        let Readback { notes, first_output, outputs } = &mut *self.readback;
         outputs.fetch()?;
-        let result = (self.read)(&mut Results::new(notes, &outputs.offsets, &outputs.words));
+        let result = (self.read)(&mut Results::new(notes, &outputs.offsets, *first_output, &outputs.words));
         self.readback.recycle();
         result
     }
@@ -33,7 +33,9 @@ impl<T> std::fmt::Debug for Pending<T> {
 /// All that the sinks of one call need in order to read their results.
 #[derive(Default)]
 pub(super) struct Readback {
-    notes: Vec<u64>,
+    pub notes: Vec<u64>,
+    /// Where the outputs start of the sinks that are in no batch.
+    pub first_output: usize,
     pub outputs: Outputs,
 }
 

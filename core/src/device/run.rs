@@ -5,13 +5,16 @@ use std::sync::Arc;
 use gridfuse_codegen::ir::Program;
 use gridfuse_codegen::phases::{self, MAX_NODES, Prices, Refusal};
 use gridfuse_codegen::tape::Tape as Structure;
+use smallvec::SmallVec;
 
 use super::cache::Compiled;
 use super::pending::Readback;
 use super::sizing::{self, Part};
-use super::{Device, Pending};
-use crate::backend::Dispatch;
+use super::{Device, Pending, Shared};
+use crate::backend::stats::Counters;
+use crate::backend::{Dispatch, Work};
 use crate::expr::Tape;
+use crate::expr::groups::Group;
 use crate::expr::sink::record_store;
 use crate::{Error, Mat, Pixel, PtrTraits, Result, Sink};
 
@@ -44,7 +47,7 @@ impl Device {
             tape.place = Some(self.place());
             let src = src.shrink(tape).item;
             tape.check()?;
-            let mut mat = Mat::allocate(self, src.size("eval")?, false, "eval")?;
+            let mut mat = Mat::allocate(self, src.size("eval")?.size, false, "eval")?;
             let dst = mat.view_mut();
             record_store(tape, "eval", src, &dst.region, None)?;
             Pending { readback: self.execute(tape, false)?, read: <()>::read }.wait()?;
@@ -62,69 +65,101 @@ impl Device {
 
     /// Runs what is on the tape, whose sinks are still borrowed. The results of a `detached` call are waited for later.
     fn execute(&self, tape: &mut Tape, detached: bool) -> Result<Box<Readback>> {
-        tape.check()?;
-        let compiled = &*self.compiled(&tape.structure, &tape.arguments)?;
-        if !sizing::is_needed(&compiled.program) {
-            return self.launch(compiled, Part::WHOLE, tape, detached);
+        tape.close()?;
+        let compiled = self.compiled(&mut tape.groups)?;
+        if !compiled.iter().any(|compiled| sizing::is_needed(&compiled.program)) {
+            return self.launch(&compiled, Part::WHOLE, tape, detached);
         }
         self.backend().check_can_wait("radius_match")?;
-        sizing::run_with_room(&compiled.program, tape, |tape, part| self.launch(compiled, part, tape, detached))
+        sizing::run_with_room(&compiled, tape, |tape, part| self.launch(&compiled, part, tape, detached))
     }
 
-    fn launch(&self, compiled: &Compiled, part: Part, tape: &mut Tape, detached: bool) -> Result<Box<Readback>> {
+    fn launch(&self, compiled: &[Arc<Compiled>], part: Part, tape: &mut Tape, detached: bool) -> Result<Box<Readback>> {
+        let (mut readback, mut first_output) = (Readback::new(&tape.notes), 0);
+        for (group, compiled) in tape.groups.iter().zip(compiled) {
+            let each = compiled.program.outputs.len();
+            group.notes.iter().zip(0..).for_each(|(&note, item)| readback.notes[note] = (first_output + item * each) as u64);
+            readback.first_output = first_output;
+            first_output += group.count * each;
+        }
         let dispatch = Dispatch {
             includes: part.includes,
             borrows: &tape.borrows,
             has_foreign_memory: tape.has_foreign_memory,
             detached,
-            ..self.dispatch(compiled, &mut tape.arguments)?
+            ..self.dispatch(compiled, &mut tape.groups)?
         };
-        let mut readback = Readback::new(&tape.notes);
-        readback.outputs.lay_out(&compiled.program, dispatch.arguments, part.fills)?;
+        readback.outputs.lay_out(&dispatch.works, part.fills)?;
         // SAFETY: the tape's views are of this place, and its sinks hold the borrows that it lists.
         unsafe { self.backend().run(dispatch, &mut readback.outputs)? };
         Ok(readback)
     }
 
-    /// Gives `f` a call that borrows no image, to compile or to explain.
-    pub(super) fn without_running<R>(
-        &self,
-        structure: &Structure,
-        arguments: &mut Vec<u64>,
-        f: impl FnOnce(Dispatch<'_>) -> Result<R>,
-    ) -> Result<R> {
+    /// The whole of a call, under this device's policy, with no borrows.
+    pub(super) fn dispatch<'a>(&'a self, compiled: &'a [Arc<Compiled>], groups: &'a mut [Group]) -> Result<Dispatch<'a>> {
+        let whole = dispatch(compiled, groups, &self.0.shared.counters);
+        Ok(Dispatch { policy: self.0.policy.checked()?, may_compile: self.0.may_compile, ..whole })
+    }
+
+    /// The program of each group, from the cache or made now. The groups get room for the intermediates.
+    pub(super) fn compiled(&self, groups: &mut [Group]) -> Result<Programs> {
         self.0.policy.checked()?;
-        let compiled = self.compiled(structure, arguments)?;
-        f(self.dispatch(&compiled, arguments)?)
+        programs(groups, |group| self.compiled_one(group))
     }
 
-    /// The whole of a program, under this device's policy, with no borrows.
-    fn dispatch<'a>(&'a self, compiled: &'a Compiled, arguments: &'a mut Vec<u64>) -> Result<Dispatch<'a>> {
-        Ok(Dispatch {
-            program: &compiled.program,
-            code: &*compiled.code,
-            arguments,
-            includes: Part::WHOLE.includes,
-            borrows: &[],
-            has_foreign_memory: false,
-            detached: false,
-            policy: self.0.policy.checked()?,
-            counters: &self.0.shared.counters,
-        })
-    }
-
-    /// The program of a call, from the cache or made now.
-    fn compiled(&self, structure: &Structure, arguments: &[u64]) -> Result<Arc<Compiled>> {
-        let (counters, mut is_hit) = (&self.0.shared.counters, true);
-        let plan = || compile(structure, self.backend().prices(), arguments);
-        let compiled = self.0.shared.cache.entry(structure).get(arguments, plan, |program| {
-            is_hit = false;
-            Compiled { code: self.backend().compile(&program, counters), program }
-        })?;
+    fn compiled_one(&self, group: &Group) -> Result<Arc<Compiled>> {
+        let (Shared { cache, counters, .. }, arguments, mut is_hit) = (&*self.0.shared, group.example(), true);
+        let compiled = match self.0.may_compile {
+            true => {
+                let plan = || compile(&group.structure, self.backend().prices(), arguments);
+                cache.entry(&group.structure).get(arguments, plan, |program| {
+                    is_hit = false;
+                    Compiled { code: self.backend().compile(&program, counters), program }
+                })
+            }
+            false => {
+                let found = cache.known(&group.structure).and_then(|entry| entry.find(arguments));
+                found.ok_or_else(|| Error::NotCompiled { device: self.place().to_string() })?
+            }
+        };
+        let compiled = compiled.map_err(|error| error.of_item(group.first_index))?;
         if is_hit {
             self.backend().count_cache_hit(counters);
         }
         Ok(compiled)
+    }
+}
+
+/// One for each group of a call.
+pub(super) type Programs = SmallVec<[Arc<Compiled>; 2]>;
+
+/// What `find` gives for each group, which gets room for that program's intermediates.
+pub(super) fn programs(groups: &mut [Group], find: impl Fn(&Group) -> Result<Arc<Compiled>>) -> Result<Programs> {
+    let with_room = |group: &mut Group| {
+        let compiled = find(group)?;
+        group.widen(compiled.program.slots(group.structure.slots as usize)).map(|()| compiled)
+    };
+    groups.iter_mut().map(with_room).collect()
+}
+
+/// The whole of a call, under the default policy, with no borrows.
+pub(super) fn dispatch<'a>(compiled: &'a [Arc<Compiled>], groups: &'a mut [Group], counters: &'a Counters) -> Dispatch<'a> {
+    let mut outputs = 0;
+    let work = |(compiled, group): (&'a Arc<Compiled>, &'a mut Group)| {
+        let (Compiled { program, code }, first_output) = (&**compiled, outputs);
+        outputs += group.count * program.outputs.len();
+        let (count, is_batched) = (group.count, group.structure.is_batched);
+        Work { program, code: &**code, arguments: &mut group.arguments, count, is_batched, first_output }
+    };
+    Dispatch {
+        works: compiled.iter().zip(groups).map(work).collect(),
+        includes: Part::WHOLE.includes,
+        borrows: &[],
+        has_foreign_memory: false,
+        detached: false,
+        may_compile: true,
+        policy: Default::default(),
+        counters,
     }
 }
 

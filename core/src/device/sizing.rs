@@ -1,7 +1,10 @@
 //! Finds out how much room a `radius_match` needs, by running the part of its program that changes nothing.
 
-use gridfuse_codegen::ir::{OutputKind, Pass, Program, Sink, Slot};
+use std::sync::Arc;
 
+use gridfuse_codegen::ir::{Output, OutputKind, Pass, Program, Sink, Slot};
+
+use super::cache::Compiled;
 use super::pending::Readback;
 use crate::Result;
 use crate::expr::Tape;
@@ -46,26 +49,42 @@ pub(super) fn is_needed(program: &Program) -> bool {
     lists(program).next().is_some()
 }
 
+/// Calls `visit` with each item's arguments, each of its outputs that lists pairs, that one's place among the call's,
+/// and the slot of its limit.
+fn each_list(compiled: &[Arc<Compiled>], tape: &mut Tape, mut visit: impl FnMut(&mut [u64], &Output, usize, usize)) {
+    let mut first = 0;
+    for (compiled, group) in compiled.iter().zip(tape.groups.iter_mut()) {
+        let (program, words) = (&compiled.program, group.example().len());
+        for arguments in group.arguments.chunks_exact_mut(words) {
+            lists(program).for_each(|(own, limit)| visit(arguments, &program.outputs[own], first + own, limit as usize));
+            first += program.outputs.len();
+        }
+    }
+}
+
 /// Calls `run` once or twice. Images are written once, and every pair is listed.
 pub(super) fn run_with_room(
-    program: &Program,
+    compiled: &[Arc<Compiled>],
     tape: &mut Tape,
     run: impl Fn(&mut Tape, Part) -> Result<Box<Readback>>,
 ) -> Result<Box<Readback>> {
-    let can_repeat = !program.passes.iter().flat_map(|pass| &pass.sinks).any(|sink| changes_an_image(program, sink));
-    for (output, limit) in lists(program) {
-        let (queries, trains) = program.outputs[output].shape.get(&tape.arguments);
-        let guess = (SPARE_PAIRS + PAIRS_PER_QUERY * queries).min(queries * trains);
-        tape.arguments[limit as usize] = if can_repeat { guess } else { 0 };
-    }
+    let can_repeat = !compiled.iter().map(|compiled| &compiled.program).any(|program| {
+        program.passes.iter().flat_map(|pass| &pass.sinks).any(|sink| changes_an_image(program, sink))
+    });
+    let items: usize = tape.groups.iter().map(|group| group.count).sum();
+    each_list(compiled, tape, |arguments, output, _, limit| {
+        let (queries, trains) = output.shape.get(arguments);
+        let guess = (SPARE_PAIRS / items as u64 + PAIRS_PER_QUERY * queries).min(queries * trains);
+        arguments[limit] = if can_repeat { guess } else { 0 };
+    });
     let mut readback = run(tape, if can_repeat { Part::WHOLE } else { Part::COUNTING })?;
     readback.outputs.fetch()?;
 
     let mut is_final = can_repeat;
-    for (output, limit) in lists(program) {
+    each_list(compiled, tape, |arguments, _, output, limit| {
         let count = readback.outputs.words[readback.outputs.offsets[output]];
-        is_final &= count <= std::mem::replace(&mut tape.arguments[limit as usize], count);
-    }
+        is_final &= count <= std::mem::replace(&mut arguments[limit], count);
+    });
     if is_final {
         return Ok(readback);
     }

@@ -1,10 +1,10 @@
 //! Compiling ahead of the first call.
 
-use gridfuse_codegen::tape::Tape as Structure;
 use rayon::prelude::*;
 
 use super::Device;
 use crate::expr::Tape;
+use crate::expr::groups::Group;
 use crate::{Result, Sink};
 
 /// Calls whose kernels are to be compiled together, so that their first runs are as quick as later ones.
@@ -26,7 +26,7 @@ use crate::{Result, Sink};
 #[must_use = "nothing is compiled before `compile`"]
 pub struct WarmUp {
     device: Device,
-    calls: Vec<(Structure, Vec<u64>)>,
+    calls: Vec<Vec<Group>>,
 }
 
 impl Device {
@@ -42,7 +42,7 @@ impl WarmUp {
         Tape::with(|tape| {
             tape.place = Some(self.device.place());
             sinks.record(tape);
-            tape.check().map(|()| self.calls.push((tape.structure.clone(), tape.arguments.clone())))
+            tape.close().map(|()| self.calls.push(tape.groups.to_vec()))
         })?;
         Ok(self)
     }
@@ -53,9 +53,10 @@ impl WarmUp {
         let (device, span) = (&self.device, tracing::Span::current());
         let calls = self.calls.par_drain(..).with_max_len(1);
         let outcomes: Vec<_> = calls
-            .map(|(structure, mut arguments)| {
+            .map(|mut groups| {
                 span.in_scope(|| {
-                    device.without_running(&structure, &mut arguments, |call| device.backend().prepare(call))
+                    let compiled = device.compiled(&mut groups)?;
+                    device.backend().prepare(device.dispatch(&compiled, &mut groups)?)
                 })
             })
             .collect();

@@ -1,7 +1,9 @@
 //! Expressions: the protocols of pointers and sinks, and the tape that they are recorded on. They know no device.
 
 mod arena;
+mod domain;
 mod extent;
+pub(crate) mod groups;
 pub(crate) mod node;
 pub(crate) mod operand;
 pub(crate) mod reduce;
@@ -10,6 +12,7 @@ pub(crate) mod sink;
 pub(crate) mod tape;
 
 pub use arena::{Arena, Dyn};
+pub(crate) use domain::Domain;
 pub use extent::Extent;
 pub use operand::Operand;
 pub(crate) use operand::Sealed;

@@ -8,10 +8,11 @@ use gridfuse_codegen::phases::MAX_NODES;
 use gridfuse_codegen::tape::{self, Lower, Produced, Producer, Ref};
 use rustc_hash::FxHashMap;
 
-use super::Extent;
+use super::groups::Groups;
+use super::{Domain, Extent};
 use crate::backend::{Borrow, Place};
 use crate::expr::Region;
-use crate::{Error, GpuValue, Result, Size};
+use crate::{Error, GpuValue, Result};
 
 /// A pointer that has been [shrunk](crate::PtrTraits::shrink) onto a [`Tape`].
 pub struct Shrunk<T> {
@@ -30,6 +31,8 @@ impl<T> Shrunk<T> {
 pub struct Item {
     pub(crate) expression: Ref,
     pub(crate) extent: Extent,
+    /// See [`Domain::origin`].
+    pub(crate) origin: u32,
     /// The innermost update whose old value it reads, numbered from 1; or 0.
     pub(crate) update: u32,
 }
@@ -60,8 +63,12 @@ pub struct Tape {
     pub(crate) memo: FxHashMap<u64, Item>,
     /// The updates whose sinks are being recorded, and how many there have been.
     pub(crate) updates: (Vec<u32>, u32),
+    /// The items of the call's batches.
+    pub(crate) groups: Groups,
+    /// An empty tape for such an item.
+    inner: Option<Box<Tape>>,
     views: FxHashMap<([u64; 4], Type, u32), (View, Ref)>,
-    shapes: FxHashMap<Size, Shape>,
+    shapes: FxHashMap<Domain, Shape>,
     shared_words: FxHashMap<[u64; 4], Slot>,
     /// How many nodes, and how many shared expressions, have been entered.
     entered: [usize; 2],
@@ -79,36 +86,53 @@ const MAX_SPARE_LEN: usize = 1 << 12;
 impl Tape {
     /// Lends an empty tape.
     pub(crate) fn with<R>(f: impl FnOnce(&mut Tape) -> R) -> R {
-        let mut tape = Tape::take();
+        let mut tape = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Tape::empty);
         let result = f(&mut tape);
         tape.recycle();
         result
     }
 
-    fn take() -> Box<Tape> {
-        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| {
-            Box::new(Tape {
-                structure: tape::Tape::default(),
-                arguments: Vec::new(),
-                notes: Vec::new(),
-                borrows: Vec::new(),
-                has_foreign_memory: false,
-                place: None,
-                stack: Vec::new(),
-                memo: FxHashMap::default(),
-                updates: (Vec::new(), 0),
-                views: FxHashMap::default(),
-                shapes: FxHashMap::default(),
-                shared_words: FxHashMap::default(),
-                entered: [0; 2],
-                error: None,
-            })
+    /// Lends an empty tape for an item of a batch, beside this one.
+    pub(super) fn with_inner<R>(&mut self, f: impl FnOnce(&mut Tape, &mut Tape) -> R) -> R {
+        let mut inner = self.inner.take().unwrap_or_else(Tape::empty);
+        inner.structure.is_batched = true;
+        let result = f(self, &mut inner);
+        self.inner = inner.cleared();
+        result
+    }
+
+    fn empty() -> Box<Tape> {
+        Box::new(Tape {
+            structure: tape::Tape::default(),
+            arguments: Vec::new(),
+            notes: Vec::new(),
+            borrows: Vec::new(),
+            has_foreign_memory: false,
+            place: None,
+            stack: Vec::new(),
+            memo: FxHashMap::default(),
+            updates: (Vec::new(), 0),
+            groups: Groups::default(),
+            inner: None,
+            views: FxHashMap::default(),
+            shapes: FxHashMap::default(),
+            shared_words: FxHashMap::default(),
+            entered: [0; 2],
+            error: None,
         })
     }
 
-    fn recycle(mut self: Box<Tape>) {
-        if self.error.is_some() || self.memo.len().max(self.arguments.len()) > MAX_SPARE_LEN {
-            return;
+    fn recycle(self: Box<Tape>) {
+        // While the thread exits there is nowhere to keep it.
+        SPARE.try_with(|spare| spare.set(self.cleared())).ok();
+    }
+
+    /// Itself, emptied, if it is worth keeping.
+    fn cleared(mut self: Box<Tape>) -> Option<Box<Tape>> {
+        self.clear_groups();
+        let longest = self.memo.len().max(self.arguments.len()).max(self.borrows.len().max(self.notes.len()) / 8);
+        if self.error.is_some() || longest > MAX_SPARE_LEN {
+            return None;
         }
         self.structure.clear();
         self.arguments.clear();
@@ -120,8 +144,21 @@ impl Tape {
         self.shapes.clear();
         self.shared_words.clear();
         (self.place, self.updates.1, self.entered) = (None, 0, [0; 2]);
-        // While the thread exits there is nowhere to keep it.
-        SPARE.try_with(|spare| spare.set(Some(self))).ok();
+        Some(self)
+    }
+
+    /// Whether it is that of an item of a batch, whose structure should not depend on its sizes.
+    pub(crate) fn is_batched(&self) -> bool {
+        self.structure.is_batched
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.error.is_some()
+    }
+
+    /// The views that it names and does not write.
+    pub(super) fn inputs(&self) -> impl Iterator<Item = View> {
+        self.views.values().map(|&(view, _)| view).filter(|&view| self.structure.destinations().all(|own| own != view))
     }
 
     /// The first error, if there has been one.
@@ -184,13 +221,13 @@ impl Tape {
     }
 
     /// An image of size `result` that is computed before its readers, from the pixels of size `source`.
-    pub(crate) fn produce(&mut self, source: Size, result: Size, producer: Producer) -> Item {
+    pub(crate) fn produce(&mut self, source: Domain, result: Domain, producer: Producer) -> Item {
         let image = Produced { source: self.shape(source), result: self.shape(result), producer };
-        Item { expression: self.structure.produce(image), extent: result.into(), update: 0 }
+        Item::over(result, self.structure.produce(image))
     }
 
     /// An expression of this size, computed once before its readers.
-    pub(crate) fn stored(&mut self, image: Item, size: Size) -> Item {
+    pub(crate) fn stored(&mut self, image: Item, size: Domain) -> Item {
         self.produce(size, size, Producer::Value(image.expression))
     }
 
@@ -202,8 +239,9 @@ impl Tape {
         Ok(Table { slot, len: len as u32 })
     }
 
-    /// A size as arguments. Equal sizes share them, which is how sinks come to share a pass.
-    pub(crate) fn shape(&mut self, size: Size) -> Shape {
+    /// A size as arguments, which equal domains share.
+    pub(crate) fn shape(&mut self, size: Domain) -> Shape {
+        let size = if self.is_batched() { size } else { Domain::given(size.size) };
         if let Some(&shape) = self.shapes.get(&size) {
             return shape;
         }
@@ -246,7 +284,7 @@ impl Tape {
             let view = View { slot: self.push_words(words), ty: region.ty, channels: region.channels };
             *self.views.entry(key).or_insert((view, self.structure.view(view)))
         });
-        (view, Item { expression, extent: region.size.into(), update: 0 })
+        (view, Item::over(Domain::given(region.size), expression))
     }
 
     /// What some operands have in common: their extent, and the update that they read.
@@ -254,7 +292,7 @@ impl Tape {
         let Some((&first, others)) = operands.split_first() else { return Item::default() };
         let mut common = Item { expression: Ref::default(), ..first };
         for other in others {
-            common.update = common.update.max(other.update);
+            (common.update, common.origin) = (common.update.max(other.update), common.origin.max(other.origin));
             match common.extent.meet(other.extent, operation) {
                 Ok(extent) => common.extent = extent,
                 Err(error) => common.extent = self.fail(error),
@@ -294,13 +332,18 @@ impl Tape {
 type WriteWords<'a> = dyn Fn(&mut dyn FnMut(u64)) + 'a;
 
 impl Item {
+    /// An expression that reads no update's old value.
+    pub(crate) fn over(domain: Domain, expression: Ref) -> Item {
+        Item { expression, extent: domain.size.into(), origin: domain.origin, update: 0 }
+    }
+
     /// Its size, which it must have.
-    pub(crate) fn size(self, operation: &'static str) -> Result<Size> {
-        self.extent.size().ok_or(Error::NoSize { operation })
+    pub(crate) fn size(self, operation: &'static str) -> Result<Domain> {
+        Ok(Domain { size: self.extent.size().ok_or(Error::NoSize { operation })?, origin: self.origin })
     }
 
     /// Its size, for an operation that reads it at other pixels, which an update's old value does not allow.
-    pub(crate) fn indexed_size(self, operation: &'static str) -> Result<Size> {
+    pub(crate) fn indexed_size(self, operation: &'static str) -> Result<Domain> {
         if self.update != 0 {
             return Err(Error::OldValueEscaped { operation });
         }
@@ -308,10 +351,10 @@ impl Item {
     }
 
     /// Its [`indexed_size`](Self::indexed_size), for an operation that needs at least one pixel to read.
-    pub(crate) fn source_size(self, operation: &'static str) -> Result<Size> {
+    pub(crate) fn source_size(self, operation: &'static str) -> Result<Domain> {
         match self.indexed_size(operation)? {
             size if size.is_empty() => {
-                Err(Error::invalid(operation, "source", format!("a {size} image has no pixel to read")))
+                Err(Error::invalid(operation, "source", format!("a {} image has no pixel to read", size.size)))
             }
             size => Ok(size),
         }

@@ -73,6 +73,7 @@ T __shfl_xor_sync(unsigned mask, T value, int flip, int width = 32) {
 #define EMULATOR_ATOMICS(T)                                                                                \
     inline T atomicAdd(T* at, T value) { return emulator::replace<T>(at, *at + (unsigned long long)value); } \
     inline T atomicOr(T* at, T value) { return emulator::replace<T>(at, *at | value); }                    \
+    inline T atomicXor(T* at, T value) { return emulator::replace<T>(at, *at ^ value); }                   \
     inline T atomicAnd(T* at, T value) { return emulator::replace<T>(at, *at & value); }                   \
     inline T atomicMin(T* at, T value) { return emulator::replace<T>(at, min(*at, value)); }               \
     inline T atomicMax(T* at, T value) { return emulator::replace<T>(at, max(*at, value)); }               \

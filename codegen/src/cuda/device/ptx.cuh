@@ -73,6 +73,13 @@ HELPER u8* opaque_address(u8* address) {
     return address;
 }
 
+// The same, for an address whose loads must stay after `await_earlier_kernel`.
+HELPER u8* after_the_wait(u8* address) {
+    asm volatile("" : "+l"(address)::"memory");
+    __builtin_assume(__isGlobal(address));
+    return address;
+}
+
 #define GUARDED(name, T, instruction)                                                                              \
     HELPER T name(bool condition, T old, T term) {                                                                 \
         asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p " instruction " %0, %0, %2; }" : "+r"(old) : "r"((u32)condition), "r"(term)); \

@@ -35,5 +35,6 @@ headers! {
     pub(crate) GRID = "grid.cuh" + PTX;
     pub(crate) RAGGED = "ragged.cuh";
     pub(crate) FOLD = "fold.cuh";
+    pub(crate) MARKS = "marks.cuh" + FOLD;
     pub(crate) PARTIALS = "partials.cuh" + FOLD;
 }

@@ -25,8 +25,7 @@ impl Fused for Reduce {
             Grouping::Rows(_) => ("rows", 0),
             Grouping::Tiles(_) => ("tiles", words(graph, &self.fold.burst)),
         };
-        // 64-bit parts come first, and the struct is padded to their size.
-        let state_bytes = (words(graph, &self.fold.identity) * 4).next_multiple_of(8).max(8);
+        let state_bytes = state_bytes(graph, &self.fold);
         let rounds = self.fold.left.iter().any(|&state| graph.ty(state).is_float());
         Demand { state_bytes, column_words, rounds, ..Demand::new(name, self.fold.stepped.clone()) }
     }
@@ -41,14 +40,7 @@ impl Fused for Reduce {
     }
 
     fn method(&self, planning: &mut Planning<'_>) -> Box<dyn Method> {
-        let graph = &planning.pass.graph;
-        let fold = FoldCode {
-            number: planning.number,
-            sink: self.clone(),
-            state_bytes: planning.survey.demands[planning.number].state_bytes.into(),
-            is_positional: self.fold.is_positional(graph),
-            warp_reduction: gather_states(graph, &self.fold, "state"),
-        };
+        let fold = FoldCode::new(self, planning);
         match (self.grouping, planning.layout.order) {
             (Grouping::Whole, _) | (_, Order::BlockPerCell) => Box::new(GroupFold::new(fold, planning)),
             (Grouping::Rows(_), _) => Box::new(RowFold::new(fold, planning)),
@@ -70,7 +62,23 @@ pub(crate) struct FoldCode {
     warp_reduction: Option<String>,
 }
 
+/// 64-bit parts come first, and the struct is padded to their size.
+fn state_bytes(graph: &Graph, fold: &Fold) -> u32 {
+    (words(graph, &fold.identity) * 4).next_multiple_of(8).max(8)
+}
+
 impl FoldCode {
+    pub(super) fn new(sink: &Reduce, planning: &Planning<'_>) -> FoldCode {
+        let graph = &planning.pass.graph;
+        FoldCode {
+            number: planning.number,
+            sink: sink.clone(),
+            state_bytes: state_bytes(graph, &sink.fold).into(),
+            is_positional: sink.fold.is_positional(graph),
+            warp_reduction: gather_states(graph, &sink.fold, "state"),
+        }
+    }
+
     /// A method's `name`, and how its states cross a warp.
     pub(super) fn techniques(&self, name: &'static str) -> Vec<&'static str> {
         vec![name, if self.shuffles() { "shuffles" } else { "warp reduction" }]
@@ -206,8 +214,13 @@ pub(super) fn define_states(e: &mut Emitter<'_>, fold: &Fold) {
 }
 
 pub(super) fn return_struct(e: &mut Emitter<'_>, parts: &[Value]) {
+    say!(e, "return {};", braced(e, parts));
+}
+
+/// Computes the parts of a struct, and gives its initialiser.
+pub(super) fn braced(e: &mut Emitter<'_>, parts: &[Value]) -> String {
     let names = e.compute(parts);
-    say!(e, "return {{{}}};", commas(memory_order(e.graph, parts).into_iter().map(|part| names[part].clone())));
+    format!("{{{}}}", commas(memory_order(e.graph, parts).into_iter().map(|part| names[part].clone())))
 }
 
 /// The type of a struct's part: whole words.
@@ -222,10 +235,14 @@ fn memory_order(graph: &Graph, parts: &[Value]) -> Vec<usize> {
     order
 }
 
+/// The members of a struct that holds these values.
+pub(super) fn declare_parts(graph: &Graph, parts: &[Value]) -> String {
+    memory_order(graph, parts).iter().map(|&part| format!("{} part{part}; ", member(graph.ty(parts[part])))).collect()
+}
+
 fn define_struct(e: &mut Emitter<'_>, name: &str, constructor: &str, identity: &[Value]) {
     let (graph, order) = (e.graph, memory_order(e.graph, identity));
-    let mut parts: String =
-        order.iter().map(|&part| format!("{} part{part}; ", member(graph.ty(identity[part])))).collect();
+    let mut parts = declare_parts(graph, identity);
     // States are copied whole, so all their bytes must be written.
     if name == "State" && identity.iter().filter(|&&part| graph.ty(part).bytes() < 8).count() % 2 == 1 {
         parts += "u32 padding; ";

@@ -47,14 +47,7 @@ impl Share {
     const ALL: [Share; 4] = [Share::Tile, Share::Row, Share::TallRun, Share::WideRun];
 }
 
-impl Standalone for Integral {
-    fn demand(&self) -> Demand {
-        let stored = Operand { view: self.view, loaded: false, stored: true, displaced: false };
-        Demand { stored: Some(stored), rounds: self.view.ty.is_float(), ..Demand::new("integral", self.values.clone()) }
-    }
-
-    /// Its class is the [`Share`] of a warp.
-    fn layout(&self, pass: &Pass, survey: &Survey, arguments: &[u64], policy: Policy) -> Layout {
+fn scan_lanes(survey: &Survey) -> u32 {
         let (mut lanes, widest) =
             (survey.lanes, survey.operands.iter().map(|operand| operand.pixel_bytes()).fold(1, u32::max));
         while !survey.resamples
@@ -65,6 +58,18 @@ impl Standalone for Integral {
         {
             lanes *= 2;
         }
+lanes
+}
+
+impl Standalone for Integral {
+    fn demand(&self) -> Demand {
+        let stored = Operand { view: self.view, loaded: false, stored: true, displaced: false };
+        Demand { stored: Some(stored), rounds: self.view.ty.is_float(), ..Demand::new("integral", self.values.clone()) }
+    }
+
+    /// Its class is the [`Share`] of a warp.
+    fn layout(&self, pass: &Pass, survey: &Survey, arguments: &[u64], policy: Policy) -> Layout {
+        let lanes = scan_lanes(survey);
         let (rows, cols) = pass.shape.get(arguments);
         let by_rows = self.axes == Axes::Across
             && (rows >= ROWS_TO_FILL * u64::from(survey.chip.multiprocessors)
@@ -78,6 +83,14 @@ impl Standalone for Integral {
         let mut layout = Layout::assuming_nothing(order, lanes);
         layout.threads = policy.threads;
         layout.with_alignments(survey, arguments)
+    }
+
+    fn batch_layouts(&self, _: &Pass, survey: &Survey, _: &[u64], policy: Policy) -> Vec<Layout> {
+        let share = if self.axes == Axes::Across { Share::Row } else { Share::Tile };
+        let order = Order::Standalone { ragged: true, class: [share as u64, 0, 0] };
+        let mut layout = Layout::assuming_nothing(order, scan_lanes(survey));
+        layout.threads = policy.threads;
+        vec![layout]
     }
 
     fn walk(&self, pass: &Pass, survey: &Survey, layout: Layout, [share, ..]: [u64; 3]) -> Box<dyn Walk> {

@@ -97,6 +97,12 @@ impl Standalone for Matching {
         Layout::assuming_nothing(Order::Standalone { ragged: false, class }, 1)
     }
 
+    /// The items of a batch seldom differ in the length of their descriptors.
+    fn batch_layouts(&self, pass: &Pass, survey: &Survey, example: &[u64], policy: Policy) -> Vec<Layout> {
+        let general = Order::Standalone { ragged: false, class: [self.views[0].ty.bytes() as u64, u64::MAX, 0] };
+        vec![self.layout(pass, survey, example, policy), Layout::assuming_nothing(general, 1)]
+    }
+
     fn walk(
         &self,
         pass: &Pass,

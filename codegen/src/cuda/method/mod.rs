@@ -4,17 +4,23 @@
 //! A new kind of sink implements [`Fused`] and [`Method`], or else [`Standalone`] and [`Walk`], and joins
 //! [`Planner::of`].
 
+mod atomic_keys;
+mod bitmap;
 mod block_histogram;
 mod column_fold;
+mod components;
 mod counts;
-mod find;
 mod fold;
 mod global_histogram;
 mod group_fold;
 mod integral;
+mod items;
+mod keyed;
 mod matcher;
 mod packed_histogram;
+mod ranking;
 mod row_fold;
+mod sorted_keys;
 mod store;
 mod target;
 mod tile_fold;
@@ -46,7 +52,10 @@ impl Planner<'_> {
             Sink::Store(sink) => Planner::Fused(&**sink),
             Sink::Reduce(sink) => Planner::Fused(&**sink),
             Sink::Count(sink) => Planner::Fused(&**sink),
-            Sink::Find(sink) => Planner::Fused(&**sink),
+            Sink::Keyed(sink) => Planner::Fused(&**sink),
+            Sink::List(sink) if sink.ranking.is_some() => Planner::Standalone(&**sink),
+            Sink::List(sink) => Planner::Fused(&**sink),
+            Sink::Components(sink) => Planner::Standalone(&**sink),
             Sink::Integral(sink) => Planner::Standalone(&**sink),
             Sink::Match(sink) => Planner::Standalone(&**sink),
         }
@@ -82,6 +91,8 @@ pub(crate) struct Demand {
     pub state_bytes: u32,
     /// The registers that it needs for each lane of a chunk, when a thread walks down tiles.
     pub column_words: u32,
+    /// The bytes of `staging` that it needs for each warp, and once more for the block.
+    pub staging_row: u32,
     /// It takes an even share of the shared memory that is left.
     pub shares_memory: bool,
     /// It combines floats, so the order in which a kernel takes pixels shows in its last bits.
@@ -98,6 +109,7 @@ impl Demand {
             has_state: true,
             state_bytes: 0,
             column_words: 0,
+            staging_row: 0,
             shares_memory: false,
             rounds: false,
         }
@@ -126,6 +138,11 @@ pub(crate) trait Standalone {
 
     /// Classes a call, under [`Order::Standalone`](super::plan::Order::Standalone).
     fn layout(&self, pass: &Pass, survey: &Survey, arguments: &[u64], policy: Policy) -> Layout;
+
+    /// The layouts of a batch's kernel, of which the last serves any call. By default all calls have one layout.
+    fn batch_layouts(&self, pass: &Pass, survey: &Survey, example: &[u64], policy: Policy) -> Vec<Layout> {
+        vec![self.layout(pass, survey, example, policy)]
+    }
 
     fn walk(&self, pass: &Pass, survey: &Survey, layout: Layout, class: [u64; 3]) -> Box<dyn Walk>;
 }

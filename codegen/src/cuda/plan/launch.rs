@@ -118,9 +118,8 @@ impl Launch {
     pub(crate) fn new(call: &Call<'_>, waits: &[Wait], policy: Policy, resident: u32) -> Launch {
         let Schedule { survey, layout, walk, block, methods, .. } = call.schedule;
         let (threads, is_persistent) = (u64::from(block.threads), survey.is_persistent());
-        let filling = policy.blocks_per_multiprocessor.unwrap_or(block.filling);
         let most_blocks = match is_persistent || policy.blocks_per_multiprocessor.is_some() {
-            true => survey.chip.multiprocessors * filling.min(resident).max(1),
+            true => call.schedule.filling_blocks(policy, resident),
             // A cursor that moves a few strides past the last row stays within 32 bits.
             false => (1 << 28) / block.threads,
         };
@@ -155,7 +154,8 @@ impl Launch {
             launch.blocks = wanted.min(most_blocks) as u32;
         }
         // In a full grid smaller blocks would fit two to a multiprocessor, and be spread unevenly.
-        if matches!(granularity, Granularity::Warp | Granularity::LongWarp) && u64::from(launch.blocks) < most_blocks {
+        let may_shrink = matches!(granularity, Granularity::Warp | Granularity::LongWarp) && !layout.is_batched;
+        if may_shrink && u64::from(launch.blocks) < most_blocks {
             launch.threads =
                 busy.div_ceil(launch.blocks.into()).next_multiple_of(SMALL_THREADS.into()).min(threads) as u32;
         }

@@ -15,11 +15,13 @@ pub struct Layout {
     /// The threads in a block, if a policy says.
     pub(crate) threads: Option<u32>,
     /// The base-2 logarithm of each operand's alignment, in four bits. Those that do not fit are taken as unaligned.
-    alignments: u128,
+    pub(super) alignments: u128,
     /// A bit for each of the survey's gathered views whose pixels are aligned for the widest loads.
-    aligned_pixels: u32,
+    pub(super) aligned_pixels: u32,
     /// Every operand is as well aligned as it can be, as whole images of the usual sizes are.
-    is_ideal: bool,
+    pub(super) is_ideal: bool,
+    /// Its grid shares a launch with others, and so keeps the kernel's own size of block.
+    pub(super) is_batched: bool,
 }
 
 /// Which walk a call takes. Rows are `ragged` if they may end in the middle of a chunk, and `wide` if they are long
@@ -90,7 +92,7 @@ impl Order {
     }
 }
 
-const CLASSED_OPERANDS: usize = 32;
+pub(super) const CLASSED_OPERANDS: usize = 32;
 
 impl Layout {
     /// Classes a call.
@@ -116,7 +118,7 @@ impl Layout {
                 Order::Separable { ragged: ragged(lanes) }
             }
             Kind::AlongRows => {
-                let wide = is_longer(if survey.resamples { 16 } else { 16 * MAX_ROW_UNROLL }, lanes);
+                let wide = is_longer(survey.narrow_row_chunks(), lanes);
                 Order::AlongRows { ragged: ragged(lanes), wide, waves }
             }
             Kind::DownColumns if !survey.resamples && has_large_cells(pass, arguments) => {
@@ -148,7 +150,7 @@ impl Layout {
 
     /// For a kernel that takes every operand as unaligned.
     pub(crate) fn assuming_nothing(order: Order, lanes: u32) -> Layout {
-        Layout { order, lanes, threads: None, alignments: 0, aligned_pixels: 0, is_ideal: true }
+        Layout { order, lanes, threads: None, alignments: 0, aligned_pixels: 0, is_ideal: true, is_batched: false }
     }
 
     /// Adds how the call's operands are aligned.
@@ -205,6 +207,13 @@ impl Layout {
         }
     }
 
+    /// One of the `known` whose kernel is right for a call of this layout, and gives the bits that its own would.
+    pub fn served_by(self, mut known: impl Iterator<Item = Layout>, survey: &Survey) -> Option<Layout> {
+        let walk = |layout: Layout| (layout.order.made_general(), layout.lanes, layout.threads);
+        let rounds = survey.demands.iter().any(|demand| demand.rounds);
+        known.find(|&other| !rounds && walk(other) == walk(self) && other.shared_with(self) == other)
+    }
+
     /// What both assume, if they have the same walk.
     fn shared_with(self, other: Layout) -> Layout {
         let least = |index: usize| {
@@ -222,7 +231,7 @@ impl Layout {
     }
 
     /// The same walk for any views. An operand that chunks are lined up with stays aligned wherever it starts.
-    fn general(self, survey: &Survey) -> Layout {
+    pub(super) fn general(self, survey: &Survey) -> Layout {
         let anchor = anchor(survey).filter(|_| self.order.lines_up()).map(|anchor| survey.operand_index(anchor.view));
         let kept = anchor.filter(|&index| index < CLASSED_OPERANDS).map_or(0, |index| 15 << (4 * index));
         Layout { order: self.order.made_general(), alignments: self.alignments & kept, aligned_pixels: 0, ..self }
@@ -246,7 +255,7 @@ impl Layout {
     }
 }
 
-fn is_flat(pass: &Pass, survey: &Survey, arguments: &[u64], lanes: u32) -> bool {
+pub(super) fn is_flat(pass: &Pass, survey: &Survey, arguments: &[u64], lanes: u32) -> bool {
     let (rows, cols) = pass.shape.get(arguments);
     let is_dense_and_aligned = |operand: &Operand| {
         let bytes = u64::from(operand.pixel_bytes());
@@ -326,7 +335,7 @@ pub(crate) struct ChunkOffset {
 }
 
 /// The destination, whose misaligned accesses cost the most, or else the widest source.
-fn anchor(survey: &Survey) -> Option<&Operand> {
+pub(super) fn anchor(survey: &Survey) -> Option<&Operand> {
     survey.operands.iter().rev().max_by_key(|operand| (operand.stored, operand.pixel_bytes()))
 }
 

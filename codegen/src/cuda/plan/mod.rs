@@ -1,5 +1,6 @@
 //! The decisions behind a kernel and its launches. All are made before any text is written.
 
+mod batched;
 mod block;
 mod extent;
 mod gathers;

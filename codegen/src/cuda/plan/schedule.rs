@@ -6,7 +6,7 @@ use super::gathers::{Lut, luts};
 use super::prefetch::prefetchers;
 use super::survey::indexed_tables;
 use super::tuning::*;
-use super::{BlockShape, Layout, Parameters, Survey};
+use super::{BlockShape, Layout, Parameters, Policy, Survey};
 use crate::cuda::method::{Method, Planner};
 use crate::cuda::walk::{self, Walk};
 use crate::ir::{Bundle, Pass, Table, View};
@@ -73,7 +73,9 @@ impl Schedule {
             shared_bytes: block.shared_bytes,
         };
         let largest = survey.demands.iter().map(|demand| demand.state_bytes).fold(MAX_JOINT_BYTES, u32::max);
-        let staging = if survey.is_persistent() { planning.take_shared(16 + block.threads / 32 * largest) } else { 0 };
+        let (warps, row) = (block.threads / 32, survey.demands.iter().map(|it| it.staging_row).fold(0, u32::max));
+        let staging_bytes = (warps * largest).max((warps + 1) * row);
+        let staging = if survey.is_persistent() { planning.take_shared(16 + staging_bytes) } else { 0 };
 
         // Whatever follows has another way if there is no room.
         let (mut tables, mut shared_luts, mut methods) = (Vec::new(), Vec::new(), Vec::new());
@@ -101,9 +103,15 @@ impl Schedule {
         self.layout.access_bytes(&self.survey, view, lanes)
     }
 
+    /// The blocks of a grid that fills the GPU once, if so many are `resident` on a multiprocessor.
+    pub fn filling_blocks(&self, policy: Policy, resident: u32) -> u32 {
+        let filling = policy.blocks_per_multiprocessor.unwrap_or(self.block.filling);
+        self.survey.chip.multiprocessors * filling.min(resident).max(1)
+    }
+
     /// The members of `p`. They are never staged, so a kernel may read them before the one before it has ended.
     pub fn walk_parameters(&self, list: &mut Parameters<'_>) {
-        list.zeroed("GridSync", "sync", |_, _| (1, 8));
+        list.zeroed("GridSync", "sync", |_, _| (2, 8));
         list.word("prefetchers", |call, _| prefetchers(&self.survey, call.arguments));
         list.word("rows", |call, _| call.rows);
         list.word("cols", |call, _| call.cols);

@@ -165,6 +165,11 @@ impl Survey {
         self.rereads && !self.is_persistent() && self.kind != Kind::Standalone
     }
 
+    /// A row of more chunks than this is wide enough for a whole warp.
+    pub(crate) fn narrow_row_chunks(&self) -> u32 {
+        if self.resamples || self.kind == Kind::DownColumns { 16 } else { 16 * MAX_ROW_UNROLL }
+    }
+
     /// The largest full state of a fold over tiles.
     pub(crate) fn column_state_bytes(&self) -> u32 {
         self.demands.iter().filter(|demand| demand.column_words > 0).map(|demand| demand.state_bytes).max().unwrap_or(0)

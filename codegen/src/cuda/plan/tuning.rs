@@ -137,6 +137,10 @@ pub const LARGE_TILE: [u32; 2] = [64, 256];
 pub const LARGE_SHARE: u32 = 65536;
 /// An image with about so many pixels for each multiprocessor may take smaller tiles, to fill the GPU.
 pub const SMALL_SHARES: [u32; 4] = [256, 1024, 4096, 16_384];
+/// The classes of size that a batch's tiles are planned for: those of aligned items, and those of the rest.
+pub const BATCH_SHARES: [u32; 2] = [16_384, 4096];
+/// An item with fewer rows or columns than this takes the smaller tiles.
+pub const MIN_BATCH_SIDE: u64 = 96;
 /// The instructions that a patch takes beside its pixels'.
 pub const PATCH_OVERHEAD: f64 = 25.0;
 /// The instructions that find a row of an image.

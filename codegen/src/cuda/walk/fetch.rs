@@ -4,7 +4,7 @@ use crate::cuda::emit::header::{RAGGED, headers};
 use crate::cuda::emit::{Emitter, say};
 use crate::cuda::plan::prefetched_pieces;
 use crate::cuda::site::{Fill, Name, Place};
-use crate::ir::View;
+use crate::ir::{Value, View};
 
 headers!(LAST_USE = "last_use.cuh";);
 
@@ -131,6 +131,13 @@ impl Emitter<'_> {
             let (bytes, unit) = (view.pixel_bytes(), view.ty.bytes());
             say!(self, "const auto {} = load<{bytes}, {unit}>({});", self.chunk_name(view), self.address(view, place));
         }
+    }
+
+    /// Loads one pixel, and gives the names of some values there.
+    pub(crate) fn compute_pixel(&mut self, place: Place, values: &[Value]) -> Vec<String> {
+        say!(self, "[[maybe_unused]] constexpr int x = 0;");
+        self.load_pixel(place);
+        self.at(place, |e| e.compute(values))
     }
 
     /// Loads one pixel, and hands it to the methods.

@@ -1,9 +1,11 @@
 //! The kinds of sink that a back end implements. Each has a file, which says what it means.
 
+mod components;
 mod count;
-mod find;
 mod grouping;
 mod integral;
+mod keyed;
+mod listing;
 mod matching;
 mod reduce;
 mod store;
@@ -12,7 +14,9 @@ use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
 pub use count::{Count, Histogram};
-pub use find::Find;
+pub use components::Components;
+pub use keyed::Keyed;
+pub use listing::{ListTarget, Listing, MAX_RANKED, Ranking, Suppression};
 pub use grouping::{Cells, Grouping, Target};
 pub use integral::{Axes, Integral};
 pub use matching::{Goal, KnownNorm, Matching};
@@ -61,7 +65,9 @@ sinks! {
     Store(Store),
     Reduce(Reduce),
     Count(Count),
-    Find(Find),
+    Keyed(Keyed),
+    List(Listing),
+    Components(Components),
     Integral(Integral),
     Match(Matching),
 }

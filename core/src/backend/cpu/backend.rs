@@ -4,8 +4,10 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use gridfuse_codegen::ir::Program;
+use gridfuse_codegen::ir::{Pass, Program};
 use gridfuse_codegen::phases::Prices;
+use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::{HostBuffer, PassCode, compile};
 use crate::Result;
@@ -74,28 +76,68 @@ impl Backend for Cpu {
         counters.memory_hits.fetch_add(1, Relaxed);
     }
 
-    fn explain(&self, dispatch: Dispatch<'_>) -> Result<Explanation> {
-        add_intermediates(dispatch.program, dispatch.arguments, |_| Ok(0))?;
-        let code = downcast::<Passes>(dispatch.code);
-        let plan = |(index, _): (usize, _)| {
-            let (strategy, division) = code[index].describe(dispatch.arguments);
-            PassPlan { index, name: PASS_NAME.into(), strategy, division, scratch_bytes: None, launch: None }
-        };
-        Ok(Explanation { passes: dispatch.passes().map(plan).collect(), cuda_source: String::new() })
+    fn explain(&self, mut dispatch: Dispatch<'_>) -> Result<Explanation> {
+        dispatch.size_intermediates()?;
+        let mut passes = Vec::new();
+        for (number, work) in dispatch.works.iter().enumerate() {
+            passes.extend(work.passes(dispatch.includes).map(|(index, pass)| {
+                let example = work.items().find(|arguments| !pass.is_empty(arguments)).expect("an item has pixels");
+                let (strategy, division) = downcast::<Passes>(work.code)[index].describe(example);
+                let name = PASS_NAME.into();
+                PassPlan { work: number, index, name, strategy, division, scratch_bytes: None, launch: None }
+            }));
+        }
+        Ok(Explanation { passes, cuda_source: String::new() })
     }
 
-    unsafe fn run(&self, dispatch: Dispatch<'_>, outputs: &mut Outputs) -> Result<()> {
+    unsafe fn run(&self, mut dispatch: Dispatch<'_>, outputs: &mut Outputs) -> Result<()> {
+        let (includes, offsets, mut words) = (dispatch.includes, &outputs.offsets, &mut outputs.words[..]);
+        for work in &mut dispatch.works {
+            let (program, code) = (work.program, downcast::<Passes>(work.code));
+            let launches = work.passes(includes).count();
+            let own: SmallVec<[_; 1]> = (0..work.count).map(|item| work.outputs_of(item)).collect();
+            let items = work.items_mut().zip(own).map(|(arguments, own)| {
+                let offsets = &offsets[own.start..=own.end];
+                let words = words.split_off_mut(..offsets[own.len()] - offsets[0]).expect("outputs are laid out");
+                Item { arguments, words, offsets }
+            });
+            let mut items: SmallVec<[Item<'_>; 1]> = items.collect();
+            // SAFETY: the views are host memory that the caller borrows, exclusively where it is written.
+            let run = |item: &mut Item<'_>| unsafe { item.run(program, code, includes) };
+            match &mut items[..] {
+                [only] => run(only)?,
+                many => many.par_iter_mut().with_max_len(1).try_for_each(run)?,
+            }
+            dispatch.counters.launches.fetch_add(launches as u64, Relaxed);
+        }
+        Ok(())
+    }
+}
+
+/// One item of a call. Items share the threads with each other's tasks.
+struct Item<'a> {
+    arguments: &'a mut [u64],
+    /// Its outputs, and where each starts among the call's.
+    words: &'a mut [u64],
+    offsets: &'a [usize],
+}
+
+impl Item<'_> {
+    /// # Safety
+    /// As for [`Backend::run`].
+    unsafe fn run(&mut self, program: &Program, code: &Passes, includes: fn(&Program, &Pass) -> bool) -> Result<()> {
         let mut intermediates = Vec::new();
-        add_intermediates(dispatch.program, dispatch.arguments, |bytes| {
+        add_intermediates(program, self.arguments, |bytes| {
             intermediates.push(HostBuffer::zeroed(bytes)?);
             Ok(intermediates[intermediates.len() - 1].address())
         })?;
-        let code = downcast::<Passes>(dispatch.code);
-        for (index, _) in dispatch.passes() {
-            let _span = tracing::trace_span!("launch", kernel = PASS_NAME).entered();
-            // SAFETY: the views are host memory that the caller borrows, exclusively where it is written.
-            unsafe { code[index].run(dispatch.arguments, &mut outputs.words, &outputs.offsets)? };
-            dispatch.counters.launches.fetch_add(1, Relaxed);
+        let offsets: SmallVec<[usize; 16]> = self.offsets.iter().map(|offset| offset - self.offsets[0]).collect();
+        for (pass, code) in program.passes.iter().zip(code) {
+            if !pass.is_empty(self.arguments) && includes(program, pass) {
+                let _span = tracing::trace_span!("launch", kernel = PASS_NAME).entered();
+                // SAFETY: the caller's promise.
+                unsafe { code.run(self.arguments, self.words, &offsets)? };
+            }
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::variants::Variants;
 use super::{Gpu, PinnedBuffer, Stream, executor, explain};
 use crate::backend::stats::Counters;
 use crate::backend::{
-    Backend, Buffer, Code, Copy2d, Direction, Dispatch, Explanation, Outputs, PinnedMemory, Place, add_intermediates,
+    Backend, Buffer, Code, Copy2d, Direction, Dispatch, Explanation, Outputs, PinnedMemory, Place,
     downcast,
 };
 use crate::{Error, Result};
@@ -109,16 +109,16 @@ impl Backend for Cuda {
         Box::new(Variants::new(program, self.0.gpu()))
     }
 
-    fn prepare(&self, dispatch: Dispatch<'_>) -> Result<()> {
-        add_intermediates(dispatch.program, dispatch.arguments, |_| Ok(0))?;
+    fn prepare(&self, mut dispatch: Dispatch<'_>) -> Result<()> {
+        dispatch.size_intermediates()?;
         executor::steps(self.0.gpu(), &dispatch).map(drop)
     }
 
-    fn explain(&self, dispatch: Dispatch<'_>) -> Result<Explanation> {
-        add_intermediates(dispatch.program, dispatch.arguments, |_| Ok(0))?;
+    fn explain(&self, mut dispatch: Dispatch<'_>) -> Result<Explanation> {
+        dispatch.size_intermediates()?;
         let steps = executor::steps(self.0.gpu(), &dispatch)?;
-        let passes = Vec::from_iter(steps.iter().map(|step| (step.index, Some(step.kernel()))));
-        Ok(explain::describe(dispatch.program, dispatch.arguments, &passes, self.0.gpu().chip(), dispatch.policy))
+        let passes = Vec::from_iter(steps.iter().map(|step| (step.place, Some(step.kernel()))));
+        Ok(explain::describe(&dispatch.works, &passes, self.0.gpu().chip(), dispatch.policy))
     }
 
     unsafe fn run(&self, dispatch: Dispatch<'_>, outputs: &mut Outputs) -> Result<()> {

@@ -1,45 +1,52 @@
-//! The kernels and the launches of a program, described.
+//! The kernels and the launches of a call, described.
 
-use gridfuse_codegen::cuda::{Chip, Kernel, Layout, Policy, Survey, translation_unit};
-use gridfuse_codegen::ir::Program;
+use gridfuse_codegen::cuda::{Chip, Layout, Policy, Survey, translation_unit};
 
+use super::variants::{Key, Plan};
 use crate::Result;
-use crate::backend::{Explanation, PassPlan, PlannedLaunch, add_intermediates};
+use crate::backend::{Dispatch, Explanation, PassPlan, PlannedLaunch, Work};
 
-/// What an H100 would do under the default policy. It needs no GPU, and compiles nothing.
-pub(crate) fn explain_for_h100(program: &Program, arguments: &mut Vec<u64>) -> Result<Explanation> {
-    add_intermediates(program, arguments, |_| Ok(0))?;
-    let with_pixels = program.passes.iter().enumerate().filter(|(_, pass)| !pass.is_empty(arguments));
-    let passes = Vec::from_iter(with_pixels.map(|(index, _)| (index, None)));
-    Ok(describe(program, arguments, &passes, Chip::TYPICAL, Policy::default()))
+/// What an H100 would do under the default policy. It needs no GPU and no code, and compiles nothing.
+pub(crate) fn explain_for_h100(mut dispatch: Dispatch<'_>) -> Result<Explanation> {
+    dispatch.size_intermediates()?;
+    let mut passes = Vec::new();
+    for (number, work) in dispatch.works.iter().enumerate() {
+        passes.extend(work.passes(dispatch.includes).map(|(index, _)| ([number, index], None)));
+    }
+    Ok(describe(&dispatch.works, &passes, Chip::TYPICAL, Policy::default()))
 }
 
-/// Each of the `passes` is its index and, if it has a kernel, its layout and the blocks that fit on a multiprocessor.
-pub(super) fn describe(
-    program: &Program,
-    arguments: &[u64],
-    passes: &[(usize, Option<(Layout, u32)>)],
-    chip: Chip,
-    policy: Policy,
-) -> Explanation {
+/// A pass's place in the call and, if it has a kernel, what that was made for and the blocks that fit on a multiprocessor.
+type Placed = ([usize; 2], Option<(Key, u32)>);
+
+pub(super) fn describe(works: &[Work<'_>], passes: &[Placed], chip: Chip, policy: Policy) -> Explanation {
     let (mut sources, mut plans) = (Vec::new(), Vec::new());
-    for (number, &(index, loaded)) in (1..).zip(passes) {
-        let pass = &program.passes[index];
-        let survey = Survey::new(pass, chip);
+    for (number, &([work, index], loaded)) in (1..).zip(passes) {
+        let (items, pass) = (works[work].items(), &works[work].program.passes[index]);
+        let (survey, example) = (Survey::new(pass, chip), items.clone().next().expect("a program has an item"));
         let suffix = if passes.len() > 1 { format!("_{number}") } else { String::new() };
-        let first = || (Layout::new(pass, &survey, arguments, policy).among([].into_iter(), &survey), u32::MAX);
-        let (layout, resident_blocks) = loaded.unwrap_or_else(first);
-        let (kernel, source) = Kernel::new(pass, &survey, layout, &suffix);
-        let launch = kernel.launch(pass, arguments, policy, resident_blocks);
-        let (blocks, threads) = (launch.blocks, launch.threads);
-        plans.push(PassPlan {
-            index,
-            name: kernel.name.clone(),
-            strategy: kernel.to_string(),
-            division: format!("{blocks} blocks"),
-            scratch_bytes: Some(launch.zeroed_bytes.saturating_add(launch.plain_bytes)),
-            launch: Some(PlannedLaunch { techniques: kernel.techniques(), blocks, threads, lanes: kernel.lanes() }),
-        });
+        let first = || match works[work].is_batched {
+            true => Key::of_batch(policy),
+            false => Key::Alone(Layout::new(pass, &survey, example, policy).among([].into_iter(), &survey)),
+        };
+        let (key, resident) = loaded.unwrap_or_else(|| (first(), u32::MAX));
+        let (plan, source) = Plan::new(pass, &survey, key, example, &suffix);
+        let (name, strategy, scratch, launch) = match plan {
+            Plan::Alone(kernel) => {
+                let fit = kernel.launch(pass, example, policy, resident);
+                let (techniques, lanes) = (kernel.techniques(), kernel.lanes());
+                let launch = PlannedLaunch { techniques, blocks: fit.blocks, threads: fit.threads, lanes };
+                (kernel.name.clone(), kernel.to_string(), fit.zeroed_bytes.saturating_add(fit.plain_bytes), launch)
+            }
+            Plan::Batch(kernel) => {
+                let fit = kernel.launch(pass, items, policy, resident);
+                let (techniques, lanes) = (kernel.techniques(&fit), kernel.lanes());
+                let launch = PlannedLaunch { techniques, blocks: fit.blocks, threads: kernel.threads(), lanes };
+                (kernel.name.clone(), kernel.to_string(), fit.zeroed_bytes.saturating_add(fit.plain_bytes), launch)
+            }
+        };
+        let division = format!("{} blocks", launch.blocks);
+        plans.push(PassPlan { work, index, name, strategy, division, scratch_bytes: Some(scratch), launch: Some(launch) });
         sources.push(source);
     }
     Explanation { passes: plans, cuda_source: translation_unit(&sources) }

@@ -211,6 +211,9 @@ impl Remote for ResultBuffer {
         if !self.finished.load(Ordering::Acquire) {
             self.wait()?;
         }
+        if into.is_empty() {
+            return Ok(());
+        }
         let (start, bytes, host) = (offset_words * size_of::<u64>(), size_of_val(into), into.as_mut_ptr().cast());
         if let Some(Storage { memory: Memory::Host { slab, offset }, .. }) = &self.storage {
             // SAFETY: the range is inside the storage, and kernels have finished writing it.

@@ -3,13 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use gridfuse_codegen::cuda::{Kernel, Layout, Policy, Survey, translation_unit};
+use gridfuse_codegen::cuda::{BatchKernel, Kernel, Layout, Policy, Source, Survey, translation_unit};
 use gridfuse_codegen::ir::{Pass, Program};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::{Gpu, KernelSource, LoadedKernel};
 use crate::Result;
+use crate::backend::Work;
 use crate::backend::stats::Counters;
 
 /// Past this many layouts of one pass, which takes many policies, the oldest goes.
@@ -22,16 +23,54 @@ pub(super) struct Variants {
 
 struct OfPass {
     survey: Survey,
-    layouts: Mutex<Vec<(Layout, Arc<Once<Variant>>)>>,
+    layouts: Mutex<Vec<(Key, Arc<Once<Variant>>)>>,
+}
+
+/// What a kernel of a pass is made for. A program's keys are all of one kind.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Key {
+    Alone(Layout),
+    /// Any items, under a policy that says nothing of the grid.
+    Batch(Policy),
+}
+
+impl Key {
+    pub fn of_batch(policy: Policy) -> Key {
+        Key::Batch(Policy { max_blocks: None, blocks_per_multiprocessor: None, ..policy })
+    }
+
+    fn layout(self) -> Option<Layout> {
+        if let Key::Alone(layout) = self { Some(layout) } else { None }
+    }
+}
+
+pub(super) enum Plan {
+    Alone(Box<Kernel>),
+    Batch(BatchKernel),
 }
 
 /// Locked while it is made, so that only those who need this one wait. A failure is not remembered.
 type Once<T> = Mutex<Option<Arc<T>>>;
 
-/// A pass compiled for one layout.
+impl Plan {
+    pub fn new(pass: &Pass, survey: &Survey, key: Key, example: &[u64], suffix: &str) -> (Plan, Source) {
+        match key {
+            Key::Alone(layout) => {
+                let (kernel, source) = Kernel::new(pass, survey, layout, suffix);
+                (Plan::Alone(Box::new(kernel)), source)
+            }
+            Key::Batch(policy) => {
+                let (kernel, source) = BatchKernel::new(pass, survey, example, policy, suffix);
+                (Plan::Batch(kernel), source)
+            }
+        }
+    }
+}
+
+/// A pass compiled for one key.
 pub(super) struct Variant {
-    pub layout: Layout,
-    pub plan: Kernel,
+    pub key: Key,
+    pub plan: Plan,
     pub loaded: Arc<LoadedKernel>,
     /// Keeps the kernel to be found by its text.
     _shared: Arc<Once<LoadedKernel>>,
@@ -42,7 +81,9 @@ pub(super) struct Wanted<'a> {
     /// The pass's place in the program.
     pub index: usize,
     pub pass: &'a Pass,
-    layout: Layout,
+    /// The argument block of one item.
+    example: &'a [u64],
+    key: Key,
     variant: Arc<Once<Variant>>,
 }
 
@@ -58,34 +99,53 @@ impl Variants {
         Variants { passes: program.passes.iter().map(of_pass).collect(), by_text: Mutex::default() }
     }
 
-    pub fn choose<'a>(&self, index: usize, pass: &'a Pass, arguments: &[u64], policy: Policy) -> Wanted<'a> {
-        let OfPass { survey, layouts } = &self.passes[index];
-        let exact = Layout::new(pass, survey, arguments, policy);
+    /// Unless it `may_compile`, it chooses among the variants that exist, and may find none.
+    pub fn choose<'a>(&self, work: &'a Work<'_>, index: usize, policy: Policy, may_compile: bool) -> Option<Wanted<'a>> {
+        let (OfPass { survey, layouts }, pass) = (&self.passes[index], &work.program.passes[index]);
+        let example = work.items().next().expect("a program has an item");
+        let exact = match work.is_batched {
+            true => Key::of_batch(policy),
+            false => Key::Alone(Layout::new(pass, survey, example, policy)),
+        };
         // Unloading a kernel waits for the GPU, so the evicted is dropped after the lock is.
         let _evicted;
         let mut layouts = layouts.lock();
-        let is_known = layouts.iter().any(|(known, _)| *known == exact);
-        let layout = if is_known { exact } else { exact.among(layouts.iter().map(|(known, _)| *known), survey) };
-        let variant = match layouts.iter().find(|(known, _)| *known == layout) {
+        let known = layouts.iter().filter_map(|(known, _)| known.layout());
+        let key = match exact {
+            Key::Alone(layout) if !known.clone().any(|known| known == layout) => {
+                let chosen = layout.among(known.clone(), survey);
+                let is_new = !may_compile && !known.clone().any(|known| known == chosen);
+                Key::Alone(if is_new { layout.served_by(known, survey)? } else { chosen })
+            }
+            _ => exact,
+        };
+        let variant = match layouts.iter().find(|(known, _)| *known == key) {
             Some((_, variant)) => Arc::clone(variant),
+            None if !may_compile => return None,
             None => {
                 let variant = Arc::default();
-                layouts.push((layout, Arc::clone(&variant)));
+                layouts.push((key, Arc::clone(&variant)));
                 _evicted = (layouts.len() > MAX_LAYOUTS).then(|| layouts.remove(0));
                 variant
             }
         };
-        Wanted { index, pass, layout, variant }
+        drop(layouts);
+        (may_compile || variant.lock().is_some()).then_some(Wanted { index, pass, example, key, variant })
     }
 
     pub fn get(&self, wanted: &Wanted<'_>, gpu: &Gpu, counters: &Counters) -> Result<Arc<Variant>> {
         made_once(&wanted.variant, counters, || {
-            let (plan, source) = Kernel::new(wanted.pass, &self.passes[wanted.index].survey, wanted.layout, "");
-            let (name, text) = (&plan.name, &translation_unit(&[source]));
-            let source = KernelSource { name, text, threads: plan.threads(), shared_bytes: plan.shared_bytes() };
+            let survey = &self.passes[wanted.index].survey;
+            let (plan, source) = Plan::new(wanted.pass, survey, wanted.key, wanted.example, "");
+            let text = &translation_unit(&[source]);
+            let (name, threads, shared_bytes) = match &plan {
+                Plan::Alone(plan) => (&plan.name, plan.threads(), plan.shared_bytes()),
+                Plan::Batch(plan) => (&plan.name, plan.threads(), plan.shared_bytes()),
+            };
             let shared = self.place_of(text);
+            let source = KernelSource { name, text, threads, shared_bytes };
             let loaded = made_once(&shared, counters, || gpu.load(&source, counters))?;
-            Ok(Variant { layout: wanted.layout, plan, loaded, _shared: shared })
+            Ok(Variant { key: wanted.key, plan, loaded, _shared: shared })
         })
     }
 

@@ -1,11 +1,13 @@
 //! Images in a device's memory, and views of them.
 
+mod list;
 mod mat;
 mod pinned;
 mod transfer;
 mod view;
 mod view_mut;
 
+pub use list::List;
 pub use mat::Mat;
 pub use pinned::Pinned;
 #[cfg(feature = "cudarc")]

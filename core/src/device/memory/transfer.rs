@@ -55,7 +55,8 @@ impl Region<'_> {
         self.to_items()
     }
 
-    fn to_items<T: Pixel>(self) -> Result<Vec<T>> {
+    /// Its bytes as `T`s, which they must be valid as.
+    pub(super) fn to_items<T: Pixel>(self) -> Result<Vec<T>> {
         let bytes = self.size.rows * self.row_bytes();
         let (mut items, len) = (Vec::<T>::new(), bytes / size_of::<T>());
         items.try_reserve_exact(len).map_err(|_| Error::host_memory(bytes as u128))?;

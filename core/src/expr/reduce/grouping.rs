@@ -2,15 +2,19 @@
 
 use std::ops::Index;
 
+use gridfuse_codegen::ir::{Conversion, Type};
+
+use crate::expr::tape::{Item, Operation};
+use crate::expr::{Tape, operation};
 use crate::fallible::try_collect;
-use crate::{Result, Size};
+use crate::{PtrTraits, Result, Size};
 
 /// A way to group the pixels of a [`Reduce`](crate::Reduce).
-pub trait Grouped: Copy + sealed::Sealed {
+pub trait Grouped: Copy + Send + Sync + sealed::Sealed {
     /// The results of all groups, when each gives an `O`.
     type Output<O>;
     #[doc(hidden)]
-    fn tiling(self) -> Tiling;
+    fn tiling(self, tape: &mut Tape) -> Tiling;
     #[doc(hidden)]
     fn collect<O>(grid: Size, results: impl ExactSizeIterator<Item = Result<O>>) -> Result<Self::Output<O>>;
 }
@@ -26,6 +30,8 @@ pub enum Tiling {
     Rows,
     Cols,
     Tiles(Size),
+    /// `keys` are `u32`. Those below `count` have a result, and so many `spare` cells follow that are always empty.
+    Keys { keys: Item, count: usize, spare: usize },
 }
 
 /// One result for the whole image.
@@ -47,6 +53,40 @@ pub struct PerCol;
 #[derive(Clone, Copy, Debug)]
 pub struct PerTile(pub(super) Size);
 
+/// One result for each key: see [`Reduce::per_key`](crate::Reduce::per_key).
+#[derive(Clone, Copy)]
+pub struct PerKey<K> {
+    pub(super) keys: K,
+    pub(super) count: usize,
+}
+
+impl<K> std::fmt::Debug for PerKey<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PerKey").field("count", &self.count).finish_non_exhaustive()
+    }
+}
+
+impl<K> sealed::Sealed for PerKey<K> {}
+
+impl<K: PtrTraits> Grouped for PerKey<K> {
+    type Output<O> = Vec<O>;
+
+    fn tiling(self, tape: &mut Tape) -> Tiling {
+        /// A negative key, or one past 32 bits, becomes one that is past every count.
+        static KEY: Operation = operation!("per_key", |graph, call| {
+            let own = call.operands[0][0];
+            let wide = graph.convert(Conversion::As, own, if graph.ty(own).bytes() == 8 { Type::U64 } else { Type::U32 });
+            vec![graph.cast(wide, Type::U32)]
+        });
+        let keys = self.keys.shrink(tape).item;
+        Tiling::Keys { keys: tape.apply(&KEY, &[keys], &[]), count: self.count, spare: 0 }
+    }
+
+    fn collect<O>(_: Size, results: impl ExactSizeIterator<Item = Result<O>>) -> Result<Vec<O>> {
+        try_collect(results)
+    }
+}
+
 macro_rules! grouped {
     ($name:ident => $output:ty, |$this:pat_param| $tiling:expr, |$grid:pat_param, $results:pat_param| $collect:expr) => {
         impl sealed::Sealed for $name {}
@@ -54,7 +94,7 @@ macro_rules! grouped {
         impl Grouped for $name {
             type Output<O> = $output;
 
-            fn tiling(self) -> Tiling {
+            fn tiling(self, _: &mut Tape) -> Tiling {
                 let $this = self;
                 $tiling
             }

@@ -6,7 +6,7 @@ mod metric;
 pub(crate) mod record;
 
 pub(crate) use grouping::Tiling;
-pub use grouping::{Grid, Grouped, PerCol, PerRow, PerTile, Whole};
+pub use grouping::{Grid, Grouped, PerCol, PerKey, PerRow, PerTile, Whole};
 pub(crate) use metric::Measure;
 pub use metric::Metric;
 
@@ -107,6 +107,21 @@ impl<R: Reducer> Reduce<R> {
     pub fn per_tile(self, tile: impl Into<Size>) -> Reduce<R, PerTile> {
         Reduce { reducer: self.reducer, grouping: PerTile(tile.into()) }
     }
+
+    /// One result for each key from 0 to `count - 1`, of the pixels that have that key. Other keys are dropped.
+    ///
+    /// `keys` is `bool` or a one-channel integer, and `count` is up to 2^24. Float results are the same at every run.
+    ///
+    /// ```
+    /// # use gridfuse::prelude::*;
+    /// # let dev = Device::best()?;
+    /// let (src, keys) = (dev.upload((1, 4), &[1u8, 2, 3, 4])?, dev.upload((1, 4), &[2i32, 0, 2, -1])?);
+    /// assert_eq!(dev.run(sum(&src).per_key(&keys, 3))?, [2, 0, 4]);
+    /// # gridfuse::Result::<()>::Ok(())
+    /// ```
+    pub fn per_key<K: PtrTraits<Value: MaskValue>>(self, keys: K, count: usize) -> Reduce<R, PerKey<K>> {
+        Reduce { reducer: self.reducer, grouping: PerKey { keys, count } }
+    }
 }
 
 impl<R: Reducer, G: Grouped> Reduce<R, G> {
@@ -123,7 +138,7 @@ impl<R: Reducer, G: Grouped> Sink for Reduce<R, G> {
     type Output = G::Output<R::Output>;
 
     fn record(&self, tape: &mut Tape) {
-        let request = Request { tiling: self.grouping.tiling(), delivery: Delivery::Host };
+        let request = Request { tiling: self.grouping.tiling(tape), delivery: Delivery::Host };
         let recorded = self.reducer.record(tape, request, None).map(drop);
         tape.or_fail(recorded);
     }

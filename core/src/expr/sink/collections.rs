@@ -3,7 +3,6 @@
 use super::{Results, Sealed, Sink};
 use crate::Result;
 use crate::expr::Tape;
-use crate::fallible::try_collect;
 use crate::value::for_tuples;
 
 impl Sealed for () {}
@@ -52,21 +51,6 @@ impl<S: Sink, const N: usize> Sink for [S; N] {
             *output = Some(S::read(results)?);
         }
         Ok(outputs.map(|output| output.expect("each was read")))
-    }
-}
-
-impl<S: Sink> Sealed for Vec<S> {}
-
-impl<S: Sink> Sink for Vec<S> {
-    type Output = Vec<S::Output>;
-
-    fn record(&self, tape: &mut Tape) {
-        tape.notes.push(self.len() as u64);
-        self.iter().for_each(|sink| sink.record(tape));
-    }
-
-    fn read(results: &mut Results<'_>) -> Result<Self::Output> {
-        try_collect((0..results.note()).map(|_| S::read(results)))
     }
 }
 

@@ -54,6 +54,13 @@ impl<T> Job<T> {
         self
     }
 
+    pub fn per_key<K>(self, _keys: K, _count: usize) -> Self
+    where
+        T: Groupable,
+    {
+        self
+    }
+
     pub fn per_tile(self, _tile: impl Into<Size>) -> Self
     where
         T: Groupable,

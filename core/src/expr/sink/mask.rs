@@ -3,10 +3,10 @@
 use gridfuse_codegen::ir::Type;
 use gridfuse_codegen::tape::{Action, SinkEntry};
 
-use crate::expr::Tape;
+use crate::expr::{Domain, Tape};
 use crate::expr::operation;
 use crate::expr::tape::{Item, Operation};
-use crate::{PtrTraits, Result, Size};
+use crate::{PtrTraits, Result};
 
 /// A sink, or a reduction, that is limited to where `mask` is non-zero.
 #[derive(Clone, Copy)]
@@ -33,13 +33,13 @@ fn intersect(tape: &mut Tape, own: Item, outer: Option<Item>) -> Item {
 
 impl Tape {
     /// The size on which a sink's operands and its mask agree.
-    pub(crate) fn domain(&mut self, operation: &'static str, operands: &[Item], mask: Option<Item>) -> Result<Size> {
+    pub(crate) fn domain(&mut self, operation: &'static str, operands: &[Item], mask: Option<Item>) -> Result<Domain> {
         let operands = self.meet(operation, operands);
         self.meet(operation, &[operands, mask.unwrap_or(operands)]).size(operation)
     }
 
     /// Adds a sink that visits so many pixels.
-    pub(crate) fn sink(&mut self, size: Size, mask: Option<Item>, action: Action) {
+    pub(crate) fn sink(&mut self, size: Domain, mask: Option<Item>, action: Action) {
         let shape = self.shape(size);
         self.structure.sink(SinkEntry { shape, mask: mask.map(|mask| mask.expression), action });
     }

@@ -1,5 +1,6 @@
 //! The protocol of sinks, and what they all have: masks, and collections of them.
 
+mod batch;
 mod collections;
 pub(crate) mod job;
 pub(crate) mod mask;
@@ -7,6 +8,7 @@ mod results;
 
 use gridfuse_codegen::tape::Action;
 
+pub use batch::{Batch, batch};
 pub use job::Job;
 pub use results::Results;
 
@@ -18,7 +20,7 @@ use crate::expr::tape::Item;
 /// Something to do with an expression: a store, a reduction, a search.
 ///
 /// Tuples (up to 12), arrays, `Vec`s and `Option`s of sinks are sinks. Those over one size share one launch, which
-/// reads each input once and computes shared work once.
+/// reads each input once and computes shared work once. Sinks that each have images of their own go in a [`batch`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a sink",
     note = "hand an expression to a sink such as `store(expr, &mut dst)` or `sum(expr)`, or use `Device::eval`"

@@ -63,7 +63,7 @@ fn record(tape: &mut Tape, rgb: Item, matrix: u32, [luma, chroma]: &[Region<'_>;
 
     let plane = Item { extent: luma.size.into(), ..Item::default() };
     let size = tape.domain(NAME, &[rgb, plane], mask)?;
-    let blocks = check_chroma(NAME, size, chroma.size)?;
+    let blocks = size.changed(NAME, check_chroma(NAME, *size, chroma.size)?);
     if size.is_empty() {
         return Ok(());
     }
@@ -77,10 +77,10 @@ fn record(tape: &mut Tape, rgb: Item, matrix: u32, [luma, chroma]: &[Region<'_>;
             words,
         )
     };
-    if mask.is_none() && size == (Size { rows: 2 * blocks.rows, cols: 2 * blocks.cols }) {
+    if mask.is_none() && *size == (Size { rows: 2 * blocks.rows, cols: 2 * blocks.cols }) {
         for row in 0..2 {
             let address = luma.address + u64::from(row) * luma.pitch as u64;
-            let pairs = Region { address, pitch: 2 * luma.pitch, size: blocks, channels: 2, ..*luma };
+            let pairs = Region { address, pitch: 2 * luma.pitch, size: *blocks, channels: 2, ..*luma };
             let lumas = in_blocks(tape, rgb, lower_lumas, &[matrix, row])?;
             record_store(tape, NAME, lumas, &pairs, None)?;
         }

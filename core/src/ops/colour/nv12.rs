@@ -42,8 +42,9 @@ pub fn nv12_to_rgb(
 ) -> Expr<impl PtrTraits<Value = [u8; 3]>> {
     const NAME: &str = "nv12_to_rgb";
     node((own(luma), own(chroma)), move |tape, operands| {
-        let half = check_chroma(NAME, operands[0].size(NAME)?, operands[1].indexed_size(NAME)?)?;
-        let words = [tape.shape(half).0, matrix as u32];
+        let chroma = operands[1].indexed_size(NAME);
+        let half = check_chroma(NAME, *operands[0].size(NAME)?, *chroma.clone()?)?;
+        let words = [tape.shape(chroma?.changed(NAME, half)).0, matrix as u32];
         Ok(Item { expression: tape.bind(Lower(lower), operands, &words), ..operands[0] })
     })
 }

@@ -56,7 +56,7 @@ pub fn broadcast<P: PtrTraits>(src: P) -> Expr<impl PtrTraits<Value = P::Value>>
         let [rows, cols] = [size.rows, size.cols].map(|len| (len != 1).then_some(len));
         let words = [tape.shape(size).0, rows.is_some().into(), cols.is_some().into()];
         let expression = tape.bind(Lower(lower_broadcast), operands, &words);
-        Ok(Item { expression, extent: Extent { rows, cols }, update: 0 })
+        Ok(Item { expression, extent: Extent { rows, cols }, ..Item::default() })
     })
 }
 

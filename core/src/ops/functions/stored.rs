@@ -54,7 +54,7 @@ impl<P: PtrTraits> Expr<P> {
     /// ```
     pub fn cached(self) -> Expr<impl PtrTraits<Value = P::Value>> {
         node(own(self), |tape, operands| {
-            let (src, size) = (operands[0], operands[0].extent.size());
+            let (src, size) = (operands[0], operands[0].size("cached").ok());
             let stored = size.map(|size| tape.stored(src, size));
             Ok(Item { expression: stored.unwrap_or(src).expression, ..src })
         })

@@ -50,6 +50,8 @@ fn record<T: GrayLevel>(tape: &mut Tape, src: Item, tiles: Size, clip: f64) -> R
         return Err(Error::invalid(NAME, "clip", format!("{clip} is not a finite number from 0 up")));
     }
     let padded = match [input.size.rows % tiles.rows, input.size.cols % tiles.cols] {
+        // The items of a batch are one program, whether or not they need padding.
+        [0, 0] if tape.is_batched() => record_pad(tape, input, (0, 0), (0, 0))?,
         [0, 0] => src,
         [rows, cols] => record_pad(tape, input, (0, tiles.rows - rows), (0, tiles.cols - cols))?,
     };

@@ -71,16 +71,16 @@ fn record(
     (ty, levels): (Type, usize),
     mask: Option<Item>,
 ) -> Result<Recorded> {
-    let (_, grid) = request.tiling.sizes(tape.domain(BEST_LEVEL.name, &[src], mask)?)?;
+    let (_, grid) = request.tiling.sizes(request.source(tape, BEST_LEVEL.name, &[src], mask)?.size)?;
     let lazily = Request { delivery: Delivery::Lazy, ..request };
     let counted = histogram::record(tape, lazily, src, ty, &Bins::each(levels), mask)?;
     let running = cumsum_x(moments(on_tape::<u64>(counted.results), col_index())).shrink(tape).item;
 
     // The scores of each group lie side by side in its place of the grid, so that their best has the result's size.
-    let size = Size { cols: grid.cols.saturating_mul(levels), ..grid }.checked(BEST_LEVEL.name)?;
-    let words = [tape.shape(running.size(BEST_LEVEL.name)?).0, tape.shape(grid).0, ty as u32];
-    let scores =
-        Item { expression: tape.bind(Lower(lower_scores), &[running], &words), extent: size.into(), update: 0 };
+    let ranks = running.size(BEST_LEVEL.name)?;
+    let size = ranks.changed("scores", Size { cols: grid.cols.saturating_mul(levels), ..grid }).checked(BEST_LEVEL.name)?;
+    let words = [tape.shape(ranks).0, tape.shape(ranks.changed("groups", grid)).0, ty as u32];
+    let scores = Item::over(size, tape.bind(Lower(lower_scores), &[running], &words));
     let tiling = if let Tiling::Whole = request.tiling { Tiling::Whole } else { Tiling::Tiles((1, levels).into()) };
     let bound = Bound { reduction: &BEST_LEVEL, operands: &[scores], words: &[], mask: None, bins: None };
     Ok(Recorded { results: Request { tiling, ..request }.record(tape, bound)?.results, ..counted })

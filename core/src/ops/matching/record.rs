@@ -2,14 +2,14 @@
 
 use gridfuse_codegen::tape::{Action, Descriptors, Keep};
 
-use crate::expr::Tape;
+use crate::expr::{Domain, Tape};
 use crate::expr::reduce::Measure;
 use crate::expr::tape::Item;
 use crate::{Error, Extent, Result, Size};
 
 /// Queries, train rows and a mask that fit each other.
 pub(super) struct Sets {
-    sides: [(Item, Size); 2],
+    sides: [(Item, Domain); 2],
     mask: Option<Item>,
 }
 
@@ -24,6 +24,8 @@ impl Sets {
             let reason = format!("its rows are {} long, and those of the queries are {}", trains.cols, queries.cols);
             return Err(Error::invalid(operation, "train", reason));
         }
+        // Sets that happen to be equally long are no other program in a batch.
+        let trains = trains.changed("train", *trains);
         let sets = Sets { sides: [(query, queries), (train, trains)], mask };
         Extent::from(sets.pairs()).meet(mask.unwrap_or_default().extent, operation)?;
         Ok(sets)
@@ -37,6 +39,6 @@ impl Sets {
     pub fn record(self, tape: &mut Tape, measure: Measure, keep: Keep) {
         let sides = self.sides.map(|(item, size)| Descriptors { value: item.expression, shape: tape.shape(size) });
         let metric = tape.structure.bind(measure.lower, [], &[measure.word]);
-        tape.sink(self.pairs(), self.mask, Action::Match { sides, metric, norm: measure.known, keep });
+        tape.sink(self.sides[0].1.changed("pairs", self.pairs()), self.mask, Action::Match { sides, metric, norm: measure.known, keep });
     }
 }

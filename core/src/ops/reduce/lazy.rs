@@ -1,6 +1,6 @@
 //! Reductions as operands.
 
-use gridfuse_codegen::ir::{Bundle, Graph, Shape, Type};
+use gridfuse_codegen::ir::{BinaryOp, Bundle, Conversion, Graph, Shape, Type};
 use gridfuse_codegen::tape::{Lower, OpCall};
 
 use crate::expr::Tape;
@@ -33,11 +33,16 @@ impl<R: Reducer, G: Grouped> Reduce<R, G> {
     where
         R: LazyReducer,
     {
-        let (reducer, tiling) = (self.reducer.into_lazy(), self.grouping.tiling());
-        node((), move |tape, _| Ok(reducer.record(tape, Request { tiling, delivery: Delivery::Lazy }, None)?.results))
+        let (reducer, grouping) = (self.reducer.into_lazy(), self.grouping);
+        node((), move |tape, _| {
+            let tiling = grouping.tiling(tape);
+            Ok(reducer.record(tape, Request { tiling, delivery: Delivery::Lazy }, None)?.results)
+        })
     }
 
     /// At each pixel of the source, the [`lazy`](Self::lazy) result of that pixel's group.
+    ///
+    /// A pixel whose key is out of range gets the result of no pixels.
     ///
     /// Reductions that do not depend on each other share a pass, and one that is named twice runs once.
     ///
@@ -52,8 +57,12 @@ impl<R: Reducer, G: Grouped> Reduce<R, G> {
     where
         R: SpreadReducer,
     {
-        let (reducer, tiling) = (self.reducer.into_lazy(), self.grouping.tiling());
+        let (reducer, grouping) = (self.reducer.into_lazy(), self.grouping);
         node((), move |tape, _| {
+            let mut tiling = grouping.tiling(tape);
+            if let Tiling::Keys { spare, .. } = &mut tiling {
+                *spare = 1;
+            }
             let recorded = reducer.record(tape, Request { tiling, delivery: Delivery::Lazy }, None)?;
             Ok(spread(tape, recorded, tiling))
         })
@@ -65,7 +74,12 @@ const FIRST: u32 = u32::MAX;
 const SAME: u32 = u32::MAX - 1;
 
 fn spread(tape: &mut Tape, Recorded { results, source, tile }: Recorded, tiling: Tiling) -> Item {
+    let grid = tape.shape(results.size("spread").expect("results have a size"));
     let [down, across] = match tiling {
+        Tiling::Keys { keys, .. } => {
+            let expression = tape.bind(Lower(lower_spread_by_key), &[results, keys], &[grid.0]);
+            return Item { update: keys.update, ..Item::over(source, expression) };
+        }
         Tiling::Whole => [FIRST, FIRST],
         Tiling::Rows => [SAME, FIRST],
         Tiling::Cols => [FIRST, SAME],
@@ -75,9 +89,19 @@ fn spread(tape: &mut Tape, Recorded { results, source, tile }: Recorded, tiling:
             [slot, slot + 2]
         }
     };
-    let grid = tape.shape(results.extent.size().expect("results have a size"));
     let expression = tape.bind(Lower(lower_spread), &[results], &[down, across, grid.0]);
-    Item { expression, extent: source.into(), update: 0 }
+    Item::over(source, expression)
+}
+
+/// The last result is that of no pixels.
+fn lower_spread_by_key(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
+    let shape = Shape(call.words[0]);
+    let (results, [cells, _]) = (interior(graph, call.operands[0], shape), graph.size_of(shape));
+    let last = graph.binary_int(BinaryOp::Sub, cells, 1);
+    let last = graph.convert(Conversion::As, last, Type::U32);
+    let cell = graph.binary(BinaryOp::Min, call.operands[1][0], last);
+    let at = [graph.convert(Conversion::As, cell, Type::I32), graph.int(Type::I32, 0)];
+    graph.sample(results, at)
 }
 
 fn lower_spread(graph: &mut Graph, call: OpCall<'_>) -> Bundle {

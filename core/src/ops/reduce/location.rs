@@ -107,7 +107,7 @@ impl<P: PtrTraits> Reducer for ArgExtreme<P> {
 
     fn record(&self, tape: &mut Tape, request: Request<'_>, mask: Option<Item>) -> Result<Recorded> {
         let (reduction, src) = (self.reduction, self.src.shrink(tape).item);
-        let size = tape.domain(reduction.name, &[src], mask)?;
+        let size = request.source(tape, reduction.name, &[src], mask)?;
         let words = &[tape.shape(size).0];
         request.record(tape, Bound { reduction, operands: &[src], words, mask, bins: None })
     }

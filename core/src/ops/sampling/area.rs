@@ -7,8 +7,9 @@ use super::interpolate::Inter;
 use super::ratio::high_half;
 use super::source::{Line, Source};
 use super::span::Span;
-use crate::expr::Tape;
-use crate::{Rect, Size};
+use crate::expr::tape::{Item, Operation};
+use crate::expr::{Tape, operation};
+use crate::{Rect, Result, Size};
 
 /// A loop of more steps than this sums in `f64`. Two such loops in `f32` keep a 16-bit pixel within half a unit.
 const MAX_SHORT_LOOP: usize = 48;
@@ -38,6 +39,53 @@ pub(super) enum Stage {
 impl Stage {
     /// Indexed by `stage as usize`.
     pub const ALL: [Stage; 3] = [Stage::Whole, Stage::Across, Stage::Down];
+}
+
+/// One way to do a scaling.
+#[derive(Clone, Copy)]
+pub(super) struct Way {
+    /// The words for [`average`]: the slot of the most rows and columns that a pixel touches, and a byte each for
+    /// whether those are many and for the lines that are unrolled. Other interpolations get zeros.
+    pub words: [u32; 2],
+    /// The size of each rectangle's [`Stage::Across`], if `Area` takes two passes.
+    pub row_means: Option<Size>,
+}
+
+/// Calls `record` with the way that suits a scaling. The items of a batch are one program, so there each has all the
+/// ways of `Area`, and those that it does not take loop over nothing.
+pub(super) fn record_ways(
+    tape: &mut Tape,
+    inter: Inter,
+    (rects, from, to): (&[Rect], Size, Size),
+    mut record: impl FnMut(&mut Tape, Way) -> Result<Item>,
+) -> Result<Item> {
+    static CHOOSE: Operation =
+        operation!("resize", |graph, call| graph.select_each(call.operands[0][0], call.operands[1], call.operands[2]));
+
+    if inter != Inter::Area {
+        return record(tape, Way { words: [0; 2], row_means: None });
+    }
+    let (most, row_means) = (Coverage::most_lines(rects, to), Coverage::row_means(rects, from, to));
+    let lines = most[0].max(most[1]);
+    let way = |tape: &mut Tape, most: [usize; 2], is_long: bool, unrolled: u8, row_means| Way {
+        words: [tape.push_words(most.map(|lines| lines as u64)), u32::from_le_bytes([is_long.into(), unrolled, 0, 0])],
+        row_means,
+    };
+    let is_long = lines > MAX_SHORT_LOOP;
+    if !tape.is_batched() {
+        let fits = |&unrolled: &u8| lines <= unrolled.into() && to.rows.max(to.cols) <= MAX_UNROLLED_LEN;
+        let own = way(tape, most, is_long, UNROLLED_LINES.into_iter().find(fits).unwrap_or(0), row_means);
+        return record(tape, own);
+    }
+    let short = way(tape, if is_long { [0; 2] } else { most }, false, 0, None);
+    let mut result = record(tape, short)?;
+    let two_passes = Some(row_means.unwrap_or(Size { rows: 1, cols: 1 }));
+    for (is_taken, means) in [(is_long && row_means.is_none(), None), (row_means.is_some(), two_passes)] {
+        let long = way(tape, if is_taken { most } else { [0; 2] }, true, 0, means);
+        let operands = [tape.uniform(is_taken, 1), record(tape, long)?, result];
+        result = Item { origin: result.origin, ..tape.apply(&CHOOSE, &operands, &[]) };
+    }
+    Ok(result)
 }
 
 /// How many lines a loop takes.
@@ -70,10 +118,7 @@ impl Coverage {
 
     /// The size of each rectangle's [`Stage::Across`], if two passes are worth it: few new pixels, each a long loop,
     /// would leave a device idle. The sums keep their order.
-    pub fn row_means(inter: Inter, rects: &[Rect], from: Size, to: Size) -> Option<Size> {
-        if inter != Inter::Area {
-            return None;
-        }
+    fn row_means(rects: &[Rect], from: Size, to: Size) -> Option<Size> {
         // Equal sizes share their arguments, so a window that happened on one would be another program.
         let tallest = rects.iter().map(|rect| rect.rows).max()?;
         let each = (tallest..).map(|rows| Size { rows, ..to }).find(|&each| each != from && each != to)?;
@@ -81,19 +126,6 @@ impl Coverage {
         let room = (from.rows * from.cols / PIXELS_FOR_A_ROW_MEAN).clamp(FEW_ROW_MEANS, i32::MAX as usize);
         let is_long = Coverage::most_lines(rects, to).into_iter().any(|lines| lines > MAX_SHORT_LOOP);
         (is_long && (1..=MANY_PIXELS).contains(&results) && means <= room).then_some(each)
-    }
-
-    /// The words for [`average`]: the slot of the most rows and columns that a pixel touches, and a byte each for
-    /// whether those are many and for the lines that are unrolled. Other interpolations get zeros.
-    pub fn record(tape: &mut Tape, inter: Inter, rects: &[Rect], size: Size) -> [u32; 2] {
-        if inter != Inter::Area {
-            return [0; 2];
-        }
-        let most = Coverage::most_lines(rects, size);
-        let lines = most[0].max(most[1]);
-        let fits = |&unrolled: &u8| lines <= unrolled.into() && size.rows.max(size.cols) <= MAX_UNROLLED_LEN;
-        let kinds = [(lines > MAX_SHORT_LOOP).into(), UNROLLED_LINES.into_iter().find(fits).unwrap_or(0), 0, 0];
-        [tape.push_words(most.map(|lines| lines as u64)), u32::from_le_bytes(kinds)]
     }
 
     fn of(graph: &mut Graph, span: Span, steps: Steps) -> Coverage {
@@ -213,7 +245,7 @@ impl Coverage {
     }
 }
 
-/// The type of the sums, and the coverage of both axes. `words` are those of [`Coverage::record`].
+/// The type of the sums, and the coverage of both axes. `words` are those of a [`Way`].
 fn coverages(graph: &mut Graph, pixel: Type, spans: [Span; 2], [slot, kinds]: [u32; 2]) -> (Type, [Coverage; 2]) {
     let [long, unrolled, ..] = kinds.to_le_bytes();
     let coverages = [0, 1].map(|axis| {

@@ -58,7 +58,7 @@ fn record(tape: &mut Tape, input: Input, boxes: Item, size: Size, inter: Inter) 
     }
     let (stack, batch) = Batch::record(tape, list.rows * list.cols, size.checked(operation)?);
     let words = [inter as u32, batch, tape.shape(list).0, (list.cols > 1).into()];
-    input.apply(tape, lower, stack, &[boxes], &words)
+    input.apply(tape, lower, input.resized(stack), &[boxes], &words)
 }
 
 fn lower(graph: &mut Graph, call: OpCall<'_>) -> Bundle {

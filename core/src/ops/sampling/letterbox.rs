@@ -79,7 +79,7 @@ pub fn letterbox<P: PtrTraits<Value: Pixel>>(
 ) -> Expr<impl PtrTraits<Value = P::Value>> {
     let size = size.into();
     reader("letterbox", src, Border::Replicate, move |tape, input| {
-        let Rect { row, col, rows, cols } = Letterbox::new(input.size, size).rect;
+        let Rect { row, col, rows, cols } = Letterbox::new(*input.size, size).rect;
         let surround =
             Surround { size: size.checked(input.operation)?, corner: Point { row, col }, fill: tape.uniform(fill, 1) };
         record_resize(tape, input, Size { rows, cols }, inter, Some(surround))

@@ -37,9 +37,9 @@ impl Rect {
 /// ```
 pub fn crop<P: PtrTraits>(src: P, rect: Rect) -> Expr<impl PtrTraits<Value = P::Value>> {
     reader("crop", src, Border::Replicate, move |tape, input| {
-        rect.check_inside(input.operation, input.size)?;
+        rect.check_inside(input.operation, *input.size)?;
         let corner = tape.push_words([rect.row as u64, rect.col as u64]);
-        input.apply(tape, lower_crop, rect.size(), &[], &[corner])
+        input.apply(tape, lower_crop, input.resized(rect.size()), &[], &[corner])
     })
 }
 
@@ -72,7 +72,7 @@ pub(crate) fn record_pad(
     let rows = input.size.rows.saturating_add(top).saturating_add(bottom);
     let cols = input.size.cols.saturating_add(left).saturating_add(right);
     let margins = tape.push_words([top as u64, left as u64]);
-    input.apply(tape, lower_pad, Size { rows, cols }, &[], &[margins])
+    input.apply(tape, lower_pad, input.resized(Size { rows, cols }), &[], &[margins])
 }
 
 fn lower_pad(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
@@ -115,7 +115,7 @@ fn lower_flip(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
 /// `src` with its rows as columns.
 pub fn transpose<P: PtrTraits>(src: P) -> Expr<impl PtrTraits<Value = P::Value>> {
     reader("transpose", src, Border::Replicate, |tape, input| {
-        input.apply(tape, lower_transpose, Size { rows: input.size.cols, cols: input.size.rows }, &[], &[])
+        input.apply(tape, lower_transpose, input.resized(Size { rows: input.size.cols, cols: input.size.rows }), &[], &[])
     })
 }
 

@@ -5,7 +5,7 @@ use gridfuse_codegen::tape::OpCall;
 use smallvec::SmallVec;
 
 use super::antialias::filtered;
-use super::area::{Coverage, Stage, average, average_across, average_down};
+use super::area::{Stage, Way, average, average_across, average_down, record_ways};
 use super::batch::Batch;
 use super::blend::round_to;
 use super::interpolate::{Inter, interpolate};
@@ -19,6 +19,10 @@ use crate::{Error, Expr, Pixel, Point, PtrTraits, Rect, Result, Size};
 const MAX_RECTS: usize = 1 << 20;
 /// A filter takes two passes unless the image between them has so many times the pixels of its source and its result.
 const MAX_GROWTH: u128 = 4;
+/// In a batch it may always have so many, so that odd shapes are no other program.
+const BATCHED_ROOM: u128 = 1 << 24;
+/// What changes the size in the first of two passes.
+const ACROSS: &str = "rows of a scaling";
 
 /// `src` scaled to `size`, with pixel centres at half-integers and the edge replicated, as in OpenCV.
 ///
@@ -81,29 +85,26 @@ pub(super) fn record_resize(
         Some(Surround { corner, .. }) => {
             tape.push_words([size.rows, size.cols, corner.row, corner.col].map(|len| len as u64))
         }
-        None => tape.shape(size).0,
+        None => tape.shape(input.resized(size)).0,
     };
     let spans = tape.push_words(Span::words(whole, size));
-    let [coverage, long] = Coverage::record(tape, inter, &[whole], size);
-    let words = |stage: Stage| [inter as u32, coverage, long, stage as u32, shape, spans];
-    let (result, fill) = (surround.map_or(size, |it| it.size), surround.map(|it| it.fill));
-    let Some(between) = first_pass(inter, whole, size) else {
-        return input.apply(tape, lower_resize, result, fill.as_slice(), &words(Stage::Whole));
-    };
-    let across = input.apply(tape, lower_resize, between, &[], &words(Stage::Across))?;
-    let operands: SmallVec<[Item; 2]> = fill.into_iter().chain([input.item]).collect();
-    stored(tape, input, across)?.apply(tape, lower_resize, result, &operands, &words(Stage::Down))
+    let (result, fill) = (input.resized(surround.map_or(size, |it| it.size)), surround.map(|it| it.fill));
+    record_ways(tape, inter, (&[whole], *input.size, size), |tape, Way { words: [coverage, long], row_means }| {
+        let words = |stage: Stage| [inter as u32, coverage, long, stage as u32, shape, spans];
+        let Some(between) = row_means.or(filtered_rows(tape, inter, *input.size, size)) else {
+            return input.apply(tape, lower_resize, result, fill.as_slice(), &words(Stage::Whole));
+        };
+        let across = input.apply(tape, lower_resize, input.size.changed(ACROSS, between), &[], &words(Stage::Across))?;
+        let operands: SmallVec<[Item; 2]> = fill.into_iter().chain([input.item]).collect();
+        stored(tape, input, across)?.apply(tape, lower_resize, result, &operands, &words(Stage::Down))
+    })
 }
 
-/// The size of the image between two passes, if those are worth it. They give the bits of one pass.
-fn first_pass(inter: Inter, whole: Rect, size: Size) -> Option<Size> {
-    let from = Size { rows: whole.rows, cols: whole.cols };
-    if inter == Inter::Area {
-        return Coverage::row_means(inter, &[whole], from, size);
-    }
+/// The size of the image between the two passes of a widening filter, if those are worth it. They give the bits of one.
+fn filtered_rows(tape: &Tape, inter: Inter, from: Size, size: Size) -> Option<Size> {
     let (between, pixels) = (Size { rows: from.rows, ..size }, |size: Size| size.rows as u128 * size.cols as u128);
-    let is_small = pixels(between) <= MAX_GROWTH * (pixels(from) + pixels(size));
-    (inter.widens() && !size.is_empty() && is_small).then_some(between)
+    let room = (MAX_GROWTH * (pixels(from) + pixels(size))).max(if tape.is_batched() { BATCHED_ROOM } else { 0 });
+    (inter != Inter::Area && inter.widens() && !size.is_empty() && pixels(between) <= room).then_some(between)
 }
 
 /// The first stage of a scaling of `input`, as the source of the second.
@@ -157,10 +158,9 @@ fn filter_axis(graph: &mut Graph, source: &Source, spans: [Span; 2], axis: usize
 
 fn record_crops(tape: &mut Tape, input: Input, rects: &[Rect], size: Size, inter: Inter) -> Result<Item> {
     Error::check_limit(input.operation, "rectangles", rects.len(), MAX_RECTS)?;
-    rects.iter().try_for_each(|rect| rect.check_inside(input.operation, input.size))?;
+    rects.iter().try_for_each(|rect| rect.check_inside(input.operation, *input.size))?;
     let (stack, batch) = Batch::record(tape, rects.len(), size.checked(input.operation)?);
-    stack.checked(input.operation)?;
-    let [coverage, long] = Coverage::record(tape, inter, rects, size);
+    let stack = input.resized(stack).checked(input.operation)?;
 
     // A table for each word of a rectangle: one table of them all would be padded to more than a launch can carry.
     let first = tape.table(rects.len(), [], 0)?;
@@ -171,15 +171,18 @@ fn record_crops(tape: &mut Tape, input: Input, rects: &[Rect], size: Size, inter
         let entries = tape.arguments[first.slot as usize + number..].iter_mut().step_by(first.len as usize);
         entries.zip(Span::words(rect, size)).for_each(|(entry, word)| *entry = word);
     }
-    let words = |stage: Stage, batch: Slot, means: Slot| {
-        [inter as u32, coverage, long, stage as u32, batch, first.slot, first.len, means]
-    };
-    let Some(means) = Coverage::row_means(inter, rects, input.size, size) else {
-        return input.apply(tape, lower_crops, stack, &[], &words(Stage::Whole, batch, batch));
-    };
-    let (all_means, of_means) = Batch::record(tape, rects.len(), means);
-    let means = input.apply(tape, lower_crops, all_means, &[], &words(Stage::Across, of_means, of_means))?;
-    stored(tape, input, means)?.apply(tape, lower_crops, stack, &[input.item], &words(Stage::Down, batch, of_means))
+    record_ways(tape, inter, (rects, *input.size, size), |tape, Way { words: [coverage, long], row_means }| {
+        let words = |stage: Stage, batch: Slot, means: Slot| {
+            [inter as u32, coverage, long, stage as u32, batch, first.slot, first.len, means]
+        };
+        let Some(means) = row_means else {
+            return input.apply(tape, lower_crops, stack, &[], &words(Stage::Whole, batch, batch));
+        };
+        let (all_means, of_means) = Batch::record(tape, rects.len(), means);
+        let all_means = input.size.changed(ACROSS, all_means);
+        let means = input.apply(tape, lower_crops, all_means, &[], &words(Stage::Across, of_means, of_means))?;
+        stored(tape, input, means)?.apply(tape, lower_crops, stack, &[input.item], &words(Stage::Down, batch, of_means))
+    })
 }
 
 fn lower_crops(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
@@ -191,7 +194,7 @@ fn lower_crops(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
     scale(graph, &source, spans, call, |graph| Batch::top(graph, call.words[7], batch.image))
 }
 
-/// The call's words start with the interpolation, the two of [`Coverage::record`] and the stage. [`Stage::Down`] has
+/// The call's words start with the interpolation, the two of a [`Way`] and the stage. [`Stage::Down`] has
 /// the first stage's source as its last operand, for its type, and finds its own means from the row `top` on.
 fn scale(
     graph: &mut Graph,

@@ -4,7 +4,7 @@ use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Edge, Field, FieldId, Graph, Sha
 use gridfuse_codegen::tape::{Lower, OpCall};
 use smallvec::SmallVec;
 
-use crate::expr::Tape;
+use crate::expr::{Domain, Tape};
 use crate::expr::node::{node, own};
 use crate::expr::tape::Item;
 use crate::{Expr, GpuValue, PtrTraits, Result, Size};
@@ -68,7 +68,7 @@ pub(crate) fn reader<T: GpuValue, P: PtrTraits>(
 #[derive(Clone, Copy)]
 pub(crate) struct Input {
     pub operation: &'static str,
-    pub size: Size,
+    pub size: Domain,
     pub item: Item,
     border: Border<Item>,
 }
@@ -79,21 +79,26 @@ impl Input {
         Ok(Input { operation, size, item, border: border.map(|value| tape.uniform(value, 1)) })
     }
 
+    /// The domain of a result that has a size of its own.
+    pub fn resized(&self, size: Size) -> Domain {
+        self.size.changed(self.operation, size)
+    }
+
     /// Records an operation whose result has `size`. [`Source::of`] gives `lower` the `operands` and the `words`.
     pub fn apply(
         self,
         tape: &mut Tape,
         lower: fn(&mut Graph, OpCall<'_>) -> Bundle,
-        size: Size,
+        size: Domain,
         operands: &[Item],
         words: &[u32],
     ) -> Result<Item> {
-        let extent = size.checked(self.operation)?.into();
+        let size = size.checked(self.operation)?;
         let outside = if let Border::Constant(value) = self.border { value } else { self.item };
         let kind = KINDS.iter().position(|&kind| kind == self.border.map(drop)).expect("every kind is listed");
         let operands: SmallVec<[Item; 4]> = [self.item, outside].iter().chain(operands).copied().collect();
         let words: SmallVec<[u32; 96]> = [tape.shape(self.size).0, kind as u32].iter().chain(words).copied().collect();
-        Ok(Item { expression: tape.bind(Lower(lower), &operands, &words), extent, update: 0 })
+        Ok(Item::over(size, tape.bind(Lower(lower), &operands, &words)))
     }
 }
 

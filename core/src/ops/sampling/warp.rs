@@ -87,7 +87,7 @@ pub fn warp<P: PtrTraits<Value: Pixel>>(
 
 fn record(tape: &mut Tape, input: Input, map: Warp, size: Size, inter: Inter) -> Result<Item> {
     let (inter, matrix) = (inter.at_points(input.operation)?, tape.uniform(map.backwards()?, 1));
-    input.apply(tape, lower, size, &[matrix], &[inter, map.is_affine.into()])
+    input.apply(tape, lower, input.resized(size), &[matrix], &[inter, map.is_affine.into()])
 }
 
 fn lower(graph: &mut Graph, call: OpCall<'_>) -> Bundle {

@@ -19,6 +19,8 @@ const NAME: &str = "distance_transform";
 const WORD_ROWS: u32 = u32::BITS;
 /// Each pass along the rows takes 2 to this power times as many pixels as the one before.
 const REFINEMENT_LOG2: u32 = 4;
+/// The items of a batch all take the passes that so many columns need, so that they are one program.
+const BATCHED_COLS: usize = 1 << 16;
 
 /// The exact Euclidean distance from each pixel to the nearest zero of `mask`, and infinity if it has none.
 ///
@@ -48,15 +50,17 @@ fn record(tape: &mut Tape, is_set: Item) -> Result<Item> {
     // No distance is as long as this, so it stands for a column with no zero.
     let far = (size.rows + size.cols) as u32;
     let is_narrow = 2 * u128::from(far).pow(2) <= u32::MAX.into();
-    let heights = along_columns(on_tape(is_set), far, size);
+    let heights = along_columns(on_tape(is_set), far, *size);
     let heights = if is_narrow { heights.cast::<u16>().shrink(tape).item } else { heights.shrink(tape).item };
     let heights = tape.stored(heights, size);
     let heights = Input::new(tape, NAME, heights, Border::<u8>::Replicate)?;
 
     // Each pass takes every so many columns and the last one, until a pass takes them all.
     let (mut coarser, mut coarser_shape) = (None, 0);
-    for log2 in (1..=(size.cols - 1).max(1).ilog2() / REFINEMENT_LOG2).rev().map(|level| level * REFINEMENT_LOG2) {
-        let own = Size { cols: (size.cols - 1).div_ceil(1 << log2) + 1, ..size };
+    let widest = if tape.is_batched() { size.cols.max(BATCHED_COLS) } else { size.cols };
+    let mut own = size;
+    for log2 in (1..=(widest - 1).max(1).ilog2() / REFINEMENT_LOG2).rev().map(|level| level * REFINEMENT_LOG2) {
+        own = own.changed(NAME, Size { cols: (size.cols - 1).div_ceil(1 << log2) + 1, ..*size });
         let columns = heights.apply(tape, lower_column, own, coarser.as_slice(), &[log2, coarser_shape])?;
         (coarser, coarser_shape) = (Some(tape.stored(columns, own)), tape.shape(own).0);
     }

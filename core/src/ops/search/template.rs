@@ -49,7 +49,7 @@ fn record(tape: &mut Tape, src: Item, template: Item, score: Score) -> Result<It
     let (size, window) = (src.source_size(NAME)?, template.source_size(NAME)?);
     Error::check_limit(NAME, "rows or columns of the template", window.rows.max(window.cols), MAX_SIDE)?;
     let (Some(rows), Some(cols)) = (size.rows.checked_sub(window.rows), size.cols.checked_sub(window.cols)) else {
-        return Err(Error::invalid(NAME, "template", format!("{window} does not fit in a {size} image")));
+        return Err(Error::invalid(NAME, "template", format!("{} does not fit in a {} image", *window, *size)));
     };
     let lower = match score {
         Score::Ncc => lower_ncc,
@@ -64,7 +64,7 @@ fn record(tape: &mut Tape, src: Item, template: Item, score: Score) -> Result<It
     Input::new(tape, NAME, src, Border::<u8>::Replicate)?.apply(
         tape,
         lower,
-        Size { rows: rows + 1, cols: cols + 1 },
+        size.changed(NAME, Size { rows: rows + 1, cols: cols + 1 }),
         &[template],
         &[shape],
     )

@@ -4,7 +4,7 @@ use gridfuse_codegen::ir::{BinaryOp::*, Conversion, Type};
 use gridfuse_codegen::tape::Action;
 
 use crate::expr::Region;
-use crate::expr::Tape;
+use crate::expr::{Domain, Tape};
 use crate::expr::operation;
 use crate::expr::sink::job::{Job, Task, no_output};
 use crate::expr::sink::record_store;
@@ -140,7 +140,8 @@ fn record_planar(
     mask: Option<Item>,
 ) -> Result<()> {
     const OPERATION: &str = "store_planar";
-    let common = tape.meet(OPERATION, &[src, mask.unwrap_or(src)]).extent;
+    let common = tape.meet(OPERATION, &[src, mask.unwrap_or(src)]);
+    let (common, origin) = (common.extent, common.origin);
     let size = Size { rows: common.rows.unwrap_or(dst.size.rows / planes), cols: common.cols.unwrap_or(dst.size.cols) };
     if !size.rows.is_multiple_of(batch) {
         return Err(Error::invalid(OPERATION, "batch", format!("{batch} does not divide the rows of a {size} source")));
@@ -154,7 +155,7 @@ fn record_planar(
     for plane in 0..planes as u32 {
         let value = tape.apply(&ELEMENT, &[src], &[plane, dst.channels]).expression;
         let row = Some(tape.apply(&PLANAR_ROW, &[height], &[plane, planes as u32]).expression);
-        tape.sink(size, mask, Action::Store { value, view, row });
+        tape.sink(Domain { size, origin }, mask, Action::Store { value, view, row });
     }
     Ok(())
 }

@@ -43,8 +43,8 @@ fn record(
     scaled: fn(usize) -> usize,
 ) -> Result<Item> {
     let size = Size { rows: scaled(input.size.rows), cols: scaled(input.size.cols) };
-    let first_pass = tape.shape(Size { rows: input.size.rows, ..size });
-    input.apply(tape, lower, size, &[], &[first_pass.0])
+    let first_pass = tape.shape(input.size.changed("rows of a pyramid", Size { rows: input.size.rows, ..size }));
+    input.apply(tape, lower, input.resized(size), &[], &[first_pass.0])
 }
 
 /// Scales the rows and then the columns. `pass` combines a line of `taps` along an axis, as a kernel with `shift`.

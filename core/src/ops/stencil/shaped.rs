@@ -109,7 +109,7 @@ fn record_stored<const GREATEST: bool>(tape: &mut Tape, input: Input, element: &
     for segments in element.segments.chunk_by(|a, b| a.len == b.len) {
         while len < segments[0].len {
             let longer = next_len(len, segments[0].len);
-            let size = Size { cols: image.size.cols - usize::from(longer - len), ..image.size };
+            let size = image.resized(Size { cols: image.size.cols - usize::from(longer - len), ..*image.size });
             // As constants, the first would read at the pass's own pixel, which only an image of its size allows.
             let starts = tape.push_words((0..longer).step_by(len.into()).map(u64::from));
             let values = image.apply(tape, lower_longer::<GREATEST>, size, &[], &[starts, (longer / len).into()])?;

@@ -5,6 +5,7 @@ use gridfuse_codegen::ir::{Graph, Value};
 use super::{Builder, Code, Level, Machine, Register};
 use crate::Result;
 use crate::backend::cpu::area::Area;
+use crate::backend::cpu::loops::moves;
 
 pub struct Function {
     pub code: Code,
@@ -49,6 +50,28 @@ impl Evaluator<'_> {
     pub unsafe fn run(&mut self, len: usize) {
         // SAFETY: the caller's promise; a function neither taps nor loads at the pixel itself.
         unsafe { self.machine.run(Area::sized(1, len), &[]) }
+    }
+
+    /// Sets one lane of an input that is in its own memory.
+    ///
+    /// # Safety
+    /// The lane is one of those that were prepared.
+    #[inline]
+    pub unsafe fn set(&mut self, input: usize, lane: usize, word: u64) {
+        let bytes = self.function.code.bytes(self.function.inputs[input]);
+        // SAFETY: the caller's promise.
+        unsafe { moves::set_word(bytes, self.spare(input).add(lane * bytes), word) }
+    }
+
+    /// The bits of one lane of an output.
+    ///
+    /// # Safety
+    /// The last run had that lane.
+    #[inline]
+    pub unsafe fn get(&self, output: usize, lane: usize) -> u64 {
+        let bytes = self.function.code.bytes(self.function.outputs[output]);
+        // SAFETY: the caller's promise.
+        unsafe { moves::word(bytes, self.output(output).add(lane * bytes)) }
     }
 
     pub fn output(&self, index: usize) -> *mut u8 {

@@ -86,6 +86,16 @@ pub unsafe fn word(bytes: usize, lane: *const u8) -> u64 {
     unsafe { by_width!(bytes, T => lane.cast::<T>().read().to_word()) }
 }
 
+/// Sets one lane to the low bits of a word.
+///
+/// # Safety
+/// It is writable.
+#[inline]
+pub unsafe fn set_word(bytes: usize, lane: *mut u8, word: u64) {
+    // SAFETY: the caller's promise.
+    unsafe { by_width!(bytes, T => lane.cast::<T>().write(T::from_word(word))) }
+}
+
 /// Writes the bits of `len` lanes to every `step`th word.
 ///
 /// # Safety

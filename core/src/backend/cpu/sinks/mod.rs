@@ -1,9 +1,11 @@
 //! The kinds of sink. Each has three parts: what is compiled once, what a run shares, and what a thread keeps.
 
-mod find;
+mod components;
 mod fold;
 mod histogram;
 mod integral;
+mod keyed;
+mod list;
 mod store;
 mod target;
 
@@ -40,9 +42,9 @@ pub(super) fn compile(pass: &Pass, sink: &Sink, loaded: &FxHashSet<View>, builde
         Sink::Count(sink) => {
             Box::new(histogram::Count::new(graph, builder, &sink.histogram, sink.grouping, &sink.target))
         }
-        Sink::Find(sink) => {
-            Box::new(find::Find { flag: per_pixel(builder, sink.flag), limit: sink.limit, output: sink.output })
-        }
+        Sink::Keyed(sink) => Box::new(keyed::Keyed::new(graph, builder, sink)),
+        Sink::List(sink) => list::compile(graph, builder, pass.shape, sink),
+        Sink::Components(sink) => Box::new(components::Components::new(builder, sink)),
         Sink::Match(matching) => return Compiled::WholePass(Box::new(Matcher::new(pass, matching))),
         Sink::Integral(sink) => {
             let values = sink.values.iter().map(|&value| per_pixel(builder, value)).collect();

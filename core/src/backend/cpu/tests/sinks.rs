@@ -117,14 +117,16 @@ fn found_points_are_the_first_in_any_walk() {
         let flag = rig.graph.binary_int(Lt, byte, 90);
         let points: Vec<u64> =
             rig.expected(flag).into_iter().zip(0..).filter_map(|(flag, index)| (flag == 1).then_some(index)).collect();
-        let mut expected = [&[points.len() as u64], &points[..]].concat();
-        expected.resize(limit as usize + 1, 0);
+        let mut expected = vec![limit.min(points.len() as u64), points.len() as u64];
+        expected.extend(points.iter().flat_map(|index| [index / size[1], index % size[1]]));
+        expected.resize(2 * limit as usize + 2, 0);
 
-        let find = Sink::from(ir::Find { flag, limit: slot, output: 0 });
+        let (at, target) = ([(); 2].map(|()| rig.graph.var(I32)), ir::ListTarget::Host { output: 0 });
+        let find = Sink::from(ir::Listing { flag, ranking: None, at, item: at.to_vec(), total: None, limit: slot, target });
         let fold = sum_and_last_greatest(&mut rig.graph, byte);
         let walks_down = Sink::from(ir::Reduce { fold, grouping, target: Target::Host { output: 1 } });
         for sinks in [vec![find.clone()], vec![find, walks_down]] {
-            assert!(rig.run(sinks, &[limit + 1, 2 * size[1]])[0] == expected, "{limit} of {size:?}");
+            assert!(rig.run(sinks, &[2 * limit + 2, 2 * size[1]])[0] == expected, "{limit} of {size:?}");
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Lists the non-zero pixels.
 
-use gridfuse_codegen::tape::Action;
+use gridfuse_codegen::ir::{BinaryOp, Type};
 
-use crate::expr::Tape;
+use super::{Choice, Request, read_items};
+use crate::expr::{Tape, operation};
 use crate::expr::sink::Results;
 use crate::expr::sink::job::{Job, Task};
-use crate::expr::tape::Item;
-use crate::fallible::try_collect;
+use crate::expr::tape::{Item, Operation};
 use crate::{Point, PtrTraits, Result, Scalar};
 
 /// What [`find_non_zero`] gives.
@@ -44,16 +44,27 @@ impl<P: PtrTraits> Task for Find<P> {
 
     fn record(&self, tape: &mut Tape, mask: Option<Item>) -> Result<()> {
         let src = self.src.shrink(tape).item;
-        let size = tape.domain("find_non_zero", &[src], mask)?;
-        let limit = tape.push_words([self.limit.min(size.rows.saturating_mul(size.cols)) as u64]);
-        tape.notes.push(size.cols as u64);
-        tape.sink(size, mask, Action::Find { value: src.expression, limit });
-        Ok(())
+        record(tape, src, self.limit, mask)
     }
 
     fn read(results: &mut Results<'_>) -> Result<Found> {
-        let (cols, output) = (results.note(), results.output());
-        let indices = output[1..].iter().take(output[0] as usize);
-        Ok(Found { points: try_collect(indices.map(|&index| Ok(Point::at(index, cols))))?, total: output[0] })
+        let listed = read_items(results, 1, |words| Point { row: (words[0] >> 32) as usize, col: words[0] as u32 as usize })?;
+        Ok(Found { points: listed.items, total: listed.total })
     }
+}
+
+fn record(tape: &mut Tape, src: Item, limit: usize, mask: Option<Item>) -> Result<()> {
+    const NAME: &str = "find_non_zero";
+    static IS_FOUND: Operation = operation!(NAME, |graph, call| {
+        let flags = Vec::from_iter(call.operands.iter().map(|operand| graph.cast(operand[0], Type::Bool)));
+        vec![graph.all(flags)]
+    });
+    /// The row and the column in one word, which halves what crosses the bus.
+    static PLACE: Operation = operation!(NAME, |graph, _| {
+        let [row, col] = graph.here().map(|at| graph.recast_bits(at, Type::U64));
+        let row = graph.binary_int(BinaryOp::Shl, row, 32);
+        vec![graph.binary(BinaryOp::Or, row, col)]
+    });
+    let mask = Some(tape.apply(&IS_FOUND, &[src, mask.unwrap_or(src)], &[]));
+    Choice::first(NAME, tape.apply(&PLACE, &[], &[]), limit).record(tape, Request { mask, ..Request::default() })
 }

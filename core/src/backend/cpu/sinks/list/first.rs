@@ -2,23 +2,22 @@
 
 use std::ops::Range;
 
-use gridfuse_codegen::ir::Slot;
 use parking_lot::Mutex;
 
-use super::{Context, SinkCode, SinkRun, SinkWorker};
+use super::Writer;
 use crate::Result;
 use crate::backend::cpu::area::Area;
 use crate::backend::cpu::buffer::reserve;
 use crate::backend::cpu::code::{Machine, Register};
-use crate::backend::cpu::loops::{lanes, lanes_mut, moves};
+use crate::backend::cpu::loops::{lanes, moves};
+use crate::backend::cpu::sinks::{Context, SinkCode, SinkRun, SinkWorker};
 
-pub struct Find {
+pub(super) struct First {
     pub flag: Register,
-    pub limit: Slot,
-    pub output: usize,
+    pub writer: Writer,
 }
 
-impl SinkCode for Find {
+impl SinkCode for First {
     fn cost(&self) -> usize {
         8
     }
@@ -28,8 +27,8 @@ impl SinkCode for Find {
     }
 
     unsafe fn start<'a>(&'a self, context: &'a Context) -> Result<Box<dyn SinkRun + 'a>> {
-        let limit = context.arguments[self.limit as usize] as usize;
-        Ok(Box::new(Search { find: self, context, limit, found: Mutex::default() }))
+        let limit = self.writer.limit(context);
+        Ok(Box::new(Search { sink: self, context, limit, found: Mutex::default() }))
     }
 }
 
@@ -57,7 +56,7 @@ fn first_runs(lists: &[Found], limit: usize) -> Result<Vec<&[u64]>> {
 }
 
 struct Search<'a> {
-    find: &'a Find,
+    sink: &'a First,
     context: &'a Context<'a>,
     limit: usize,
     found: Mutex<Vec<Found>>,
@@ -70,16 +69,12 @@ impl SinkRun for Search<'_> {
     }
 
     fn finish(&self) -> Result<()> {
-        let (lists, words) = (self.found.lock(), self.limit + 1);
-        // SAFETY: the output is this sink's alone, and the workers have retired.
-        let output = unsafe { lanes_mut::<u64>(self.context.output(self.find.output, words).cast(), words) };
-        output[0] = lists.iter().map(|list| list.total).sum();
-        let mut end = 1;
-        for run in first_runs(&lists, self.limit)? {
-            output[end..][..run.len()].copy_from_slice(run);
-            end += run.len();
-        }
-        Ok(())
+        let (lists, mut indices) = (std::mem::take(&mut *self.found.lock()), Vec::new());
+        let runs = first_runs(&lists, self.limit)?;
+        reserve(&mut indices, runs.iter().map(|run| run.len()).sum())?;
+        runs.into_iter().for_each(|run| indices.extend_from_slice(run));
+        // SAFETY: `start` vouched for the context, and the workers have retired.
+        unsafe { self.sink.writer.write(self.context, &indices, lists.iter().map(|list| list.total).sum()) }
     }
 }
 
@@ -132,7 +127,7 @@ impl SinkWorker for Searcher<'_> {
     unsafe fn after(&mut self, machine: &mut Machine, patch: Area) -> Result<()> {
         let layout = self.search.context.layout;
         // SAFETY: the code has just written the flags.
-        let flags = unsafe { lanes::<u8>(machine.place(self.search.find.flag), patch.len()) };
+        let flags = unsafe { lanes::<u8>(machine.place(self.search.sink.flag), patch.len()) };
         let run = if patch.cols == layout.image.cols { patch.len() } else { patch.cols.len() };
         let mut runs = flags.chunks_exact(run).zip(patch.rows.indices());
         runs.try_for_each(|(flags, row)| self.list(flags, layout.index(row, patch.cols.start)))

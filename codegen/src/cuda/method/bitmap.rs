@@ -1,17 +1,15 @@
-//! Listing pixels: each marks a bit in zeroed scratch, and after a barrier the bits are counted and listed in order.
+//! A list in row-major order: each pixel marks a bit in zeroed scratch, and after a barrier the bits are counted and listed in order.
 
-use super::{BarrierMethod, Demand, Fused, Method};
-use crate::cuda::emit::header::{FOLD, headers};
+use super::{BarrierMethod, Demand, Fused, Method, items};
+use crate::cuda::emit::header::MARKS;
 use crate::cuda::emit::{Emitter, say};
 use crate::cuda::plan::{Parameters, Planning};
 use crate::cuda::site::Chunk;
-use crate::ir::{Bundle, Find, Graph};
+use crate::ir::{Bundle, Graph, Listing, SinkKind};
 
-headers!(FIND = "find.cuh" + FOLD;);
-
-impl Fused for Find {
+impl Fused for Listing {
     fn demand(&self, _: &Graph) -> Demand {
-        Demand::new("find", vec![self.flag])
+        Demand::new("list", vec![self.flag])
     }
 
     fn method(&self, planning: &mut Planning<'_>) -> Box<dyn Method> {
@@ -22,7 +20,7 @@ impl Fused for Find {
 #[derive(Debug)]
 struct Bitmap {
     number: usize,
-    sink: Find,
+    sink: Listing,
 }
 
 impl Method for Bitmap {
@@ -33,7 +31,7 @@ impl Method for Bitmap {
     fn parameters(&self, list: &mut Parameters<'_>) {
         list.zeroed("u32", "marks", |call, _| ((call.rows * call.cols).div_ceil(128), 16));
         list.plain("u64", "of_blocks", |_, launch| (launch.blocks.into(), 8));
-        list.results(Some(self.sink.output));
+        list.results(self.sink.output());
     }
 
     fn inputs(&self, _: &Graph) -> Bundle {
@@ -41,7 +39,7 @@ impl Method for Bitmap {
     }
 
     fn define(&self, e: &mut Emitter<'_>) {
-        e.include(&FIND);
+        e.include(&MARKS);
     }
 
     fn open_chunk(&self, e: &mut Emitter<'_>, _: &Chunk) {
@@ -58,6 +56,7 @@ impl Method for Bitmap {
 
     fn finish(&self, e: &mut Emitter<'_>) {
         say!(e, "if (threadIdx.x == 0) a.of_blocks{}[grid.block] = 0;", self.number);
+        items::clear(e, &self.sink);
     }
 
     fn after_barrier(&self) -> Option<&dyn BarrierMethod> {
@@ -68,9 +67,10 @@ impl Method for Bitmap {
 impl BarrierMethod for Bitmap {
     fn finish_after_barrier(&self, e: &mut Emitter<'_>) {
         let (n, limit) = (self.number, e.arguments.word(self.sink.limit));
-        say!(
-            e,
-            "list_marks(grid, (uint4*)a.marks{n}, p.rows * p.cols, a.of_blocks{n}, a.results{n}, {limit}, staging);"
-        );
+        e.block("", |e| {
+            items::define_writers(e, &self.sink, &format!("a.results{n}"));
+            say!(e, "auto count = [&](u64 total) INLINED {{ write_counts(lesser(total, {limit}), total); }};");
+            say!(e, "list_marks(grid, (uint4*)a.marks{n}, p.rows * p.cols, a.of_blocks{n}, {limit}, staging, write_item, count);");
+        });
     }
 }
