@@ -75,6 +75,8 @@ pub struct Produced {
 pub enum Producer {
     /// An expression, as it is.
     Value(Ref),
+    /// The same, stored even where it only loads an image.
+    Copy(Ref),
     /// Its running sums.
     Sums { value: Ref, axes: Axes },
     /// See [`Components`](crate::ir::Components).

@@ -1,4 +1,4 @@
-//! A photograph, and OpenCV's results on it, which `fixtures/make.py` writes. Both are built in.
+//! A photograph, and the results of other libraries, which the scripts in `fixtures/` write. All are built in.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -36,7 +36,10 @@ fn parse(mut file: &'static [u8]) -> HashMap<&'static str, Array> {
 
 /// The size and the pixels of one of OpenCV's results.
 pub fn opencv_image<T: Pixel + Pod>(name: &str) -> (Size, Vec<T>) {
-    static ARRAYS: LazyLock<HashMap<&str, Array>> = LazyLock::new(|| parse(include_bytes!("../fixtures/opencv.bin")));
+    static ARRAYS: LazyLock<HashMap<&str, Array>> = LazyLock::new(|| {
+        let files: [&[u8]; 2] = [include_bytes!("../fixtures/opencv.bin"), include_bytes!("../fixtures/torchvision.bin")];
+        files.into_iter().flat_map(parse).collect()
+    });
     let array = ARRAYS.get(name).unwrap_or_else(|| panic!("no fixture is named {name}"));
     assert_eq!((array.scalar, array.channels), (std::any::type_name::<T::Scalar>(), T::CHANNELS), "{name}");
     (array.size, array.bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect())

@@ -111,9 +111,14 @@ fn compile_once(plan: Result<Plan>) {
     }
 }
 
+/// Whether the GPU is the emulator.
+pub fn is_emulated() -> bool {
+    env::var_os("GRIDFUSE_EMULATOR").is_some()
+}
+
 /// Whether NVRTC loads. If not, the calling test says that it was skipped, or fails under `GRIDFUSE_REQUIRE_NVRTC`.
 pub fn have_nvrtc() -> bool {
-    if env::var_os("GRIDFUSE_EMULATOR").is_some() {
+    if is_emulated() {
         skip("the emulator stands in for NVRTC");
         return false;
     }

@@ -43,11 +43,16 @@ impl Draft {
     /// Stores for the values that are worth it, in an intermediate for each type, and all the values as later passes
     /// read them.
     pub fn store(&mut self, values: &[Value], shape: Shape) -> (Vec<Sink>, Bundle) {
+        self.store_unless(values, shape, Graph::is_free)
+    }
+
+    /// The same, for the values that are not `skipped`.
+    pub fn store_unless(&mut self, values: &[Value], shape: Shape, skipped: fn(&Graph, Value) -> bool) -> (Vec<Sink>, Bundle) {
         let graph = &mut self.graph;
         let here = graph.here();
         let mut seen = FxHashSet::default();
         let mut pending: Bundle =
-            values.iter().copied().filter(|&value| !graph.is_free(value) && seen.insert(value)).collect();
+            values.iter().copied().filter(|&value| !skipped(graph, value) && seen.insert(value)).collect();
         pending.sort_by_key(|&value| graph.ty(value));
         let groups: Vec<Bundle> = pending
             .chunk_by(|&a, &b| graph.ty(a) == graph.ty(b))

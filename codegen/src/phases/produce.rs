@@ -16,7 +16,8 @@ use crate::tape::{Lower, OpCall, Produced, Producer, Reducer, Ref, Tape};
 /// Two images with one key are the same image.
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
-    Value(Bundle),
+    /// With whether it is copied even where that saves nothing.
+    Value(Bundle, bool),
     Sums(Bundle, Axes),
     Components(Value, Option<Value>, bool),
     /// With its mask and its keys.
@@ -37,7 +38,8 @@ impl Producers {
     pub fn lower(&mut self, tape: &Tape, image: Produced, bundles: &[Bundle], draft: &mut Draft) -> Bundle {
         let bundle = |expression: Ref| bundles[expression.0 as usize].clone();
         let key = match image.producer {
-            Producer::Value(value) => Key::Value(bundle(value)),
+            Producer::Value(value) => Key::Value(bundle(value), false),
+            Producer::Copy(value) => Key::Value(bundle(value), true),
             Producer::Sums { value, axes } => Key::Sums(bundle(value), axes),
             Producer::Components { flag, seed, has_diagonals } => {
                 Key::Components(bundle(flag)[0], seed.map(|seed| bundle(seed)[0]), has_diagonals)
@@ -52,7 +54,8 @@ impl Producers {
             return pixel.clone();
         }
         let (sinks, pixel) = match &key.0 {
-            Key::Value(values) => draft.store(values, image.result),
+            Key::Value(values, false) => draft.store(values, image.result),
+            Key::Value(values, true) => draft.store_unless(values, image.result, |_, _| false),
             Key::Sums(values, axes) => {
                 let (view, here) = (draft.add_intermediate(values, image.result), draft.graph.here());
                 (vec![Integral { view, values: values.clone(), axes: *axes }.into()], draft.graph.load(view, here))

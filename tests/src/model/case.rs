@@ -5,7 +5,8 @@ use std::fmt;
 use gridfuse::{Point, Rect, Size};
 
 use super::Expected::{self, Anything, Exactly, Near};
-use super::{Evaluator, Function, Id, Image, Kind, Num, Placed, Reduction, Tree};
+use super::objects::by_key;
+use super::{Choice, Evaluator, Function, Id, Image, Kind, Num, Placed, Reduction, Tree};
 
 /// Expressions, and the sinks of one call over them.
 #[derive(Clone, Default)]
@@ -51,6 +52,10 @@ pub enum Action {
     Find(usize),
     /// A reduction.
     Reduce(Reduction, Grouping, Target),
+    /// A reduction for the host, with its `i32` keys and their count.
+    PerKey(Reduction, Id, usize),
+    /// A list of the source's values, with its limit.
+    List(Choice, usize),
 }
 
 /// Which pixels reduce together.
@@ -131,7 +136,7 @@ impl Sink {
             Action::Reduce(.., Target::WriteTo(dst) | Target::AddTo(dst)) => std::slice::from_ref(dst),
             Action::Rewrite { dst, .. } => std::slice::from_ref(dst),
             Action::Split(planes) => &planes[..],
-            Action::Find(_) | Action::Reduce(.., Target::Host) => &[],
+            Action::Find(_) | Action::Reduce(.., Target::Host) | Action::PerKey(..) | Action::List(..) => &[],
         }
     }
 
@@ -141,8 +146,13 @@ impl Sink {
     }
 
     fn roots(&self) -> impl Iterator<Item = Id> {
-        let summed = if let Action::Rewrite { summed, .. } = self.action { summed } else { None };
-        [Some(self.src), self.mask, Some(self.partner()), summed].into_iter().flatten()
+        let others = match self.action {
+            Action::Rewrite { summed, .. } => Vec::from_iter(summed),
+            Action::PerKey(_, keys, _) => vec![keys],
+            Action::List(choice, _) => choice.operands(),
+            _ => Vec::new(),
+        };
+        [self.src, self.partner()].into_iter().chain(self.mask).chain(others)
     }
 
     /// The numbers of its result, `None` counting for none, and then the parent of each destination.
@@ -175,6 +185,15 @@ impl Sink {
                 let found: Vec<_> = points(src.size).filter(is_set).collect();
                 let listed = found.iter().take(*limit).flat_map(|at| [at.row, at.col]);
                 [found.len()].into_iter().chain(listed).map(|number| Exactly(number.into())).collect()
+            }
+            Action::PerKey(reduction, keys, count) => {
+                let keys = evaluator.image(*keys, src.size);
+                by_key(reduction, (&src, &keys, *count), mask.as_deref()).into_iter().flatten().flatten().collect()
+            }
+            Action::List(choice, limit) => {
+                let operands = Vec::from_iter(choice.operands().into_iter().map(|id| evaluator.image(id, src.size)));
+                let pixels = points(src.size).enumerate().filter(|(_, at)| selected(at)).map(|(index, _)| index);
+                choice.list(&src, pixels.collect(), &operands, *limit)
             }
             Action::Reduce(reduction, grouping, target) => {
                 let partner = evaluator.image(self.partner(), src.size);

@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use gridfuse::Size;
 
-use super::Expected::{Anything, Exactly, Near};
+use super::Expected::{self, Anything, Exactly, Near};
+use super::objects::by_key;
 use super::{Function, Grouping, Image, Kind, Num, Reduction, Type};
 
 /// A reduction as an operand. Its own operands are the source, the partner of a distance or else the source again,
@@ -53,6 +54,39 @@ impl Reduced {
     pub fn apply(&self, operands: &[Rc<Image>]) -> Image {
         let (src, mask) = (&*operands[0], operands.get(2).map(|mask| &**mask));
         let (ty, size) = (self.ty(src.ty), self.size(src.size));
+        let values = self.pixels(ty, self.grouping.reduce(&self.reduction, src, &operands[1], mask));
+        if !self.is_spread {
+            return Image { ty, size, values };
+        }
+        let (cells, tile) = (Image { ty, size: self.grouping.grid(size), values }, self.grouping.tile(size));
+        Image::from_fn(ty, size, |row, col, channel| cells.pixel(row / tile.rows, col / tile.cols)[channel])
+    }
+
+    /// The size of its image when it has a result for each of so many keys, and not its grouping's.
+    pub fn keyed_size(&self, src: Size, count: usize) -> Size {
+        match &self.reduction {
+            _ if self.is_spread => src,
+            Reduction::Histogram(binning) => (count, binning.count()).into(),
+            _ => (count, 1).into(),
+        }
+    }
+
+    /// The pixels of that image, given the source, the keys and a mask.
+    pub fn apply_by_key(&self, operands: &[Rc<Image>], count: usize) -> Image {
+        let (src, keys) = (&*operands[0], &*operands[1]);
+        let (ty, size) = (self.ty(src.ty), self.keyed_size(src.size, count));
+        let values = self.pixels(ty, by_key(&self.reduction, (src, keys, count), Some(&operands[2])));
+        if !self.is_spread {
+            return Image { ty, size, values };
+        }
+        let of_nothing = self.pixels(ty, vec![self.reduction.of(src.ty, &[])]);
+        Image::from_fn(ty, size, |row, col, channel| match keys.pixel(row, col)[0].int() {
+            key if (0..count as i128).contains(&key) => values[key as usize * ty.channels + channel],
+            _ => of_nothing[channel],
+        })
+    }
+
+    fn pixels(&self, ty: Type, results: Vec<Option<Vec<Expected>>>) -> Vec<Num> {
         let exact = |expected| match expected {
             Exactly(value) => value,
             Near(value, _) => Num::Float(value),
@@ -62,13 +96,7 @@ impl Reduced {
             Some(numbers) => numbers.into_iter().map(exact).collect(),
             None => vec![self.of_nothing(ty.kind); ty.channels],
         };
-        let results = self.grouping.reduce(&self.reduction, src, &operands[1], mask);
-        let values: Vec<Num> = results.into_iter().flat_map(pixel).collect();
-        if !self.is_spread {
-            return Image { ty, size, values };
-        }
-        let (cells, tile) = (Image { ty, size: self.grouping.grid(size), values }, self.grouping.tile(size));
-        Image::from_fn(ty, size, |row, col, channel| cells.pixel(row / tile.rows, col / tile.cols)[channel])
+        results.into_iter().flat_map(pixel).collect()
     }
 
     /// Each channel of the result for a group with nothing in it.

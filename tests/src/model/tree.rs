@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fmt;
 use std::rc::Rc;
 
-use gridfuse::{Border, Size};
+use gridfuse::{Border, Connect, Size};
 
+use super::objects::{edges, labels};
 use super::produced::running_sums;
 use super::{Access, Axis, Function, Image, Kind, Num, Placed, Reduced, Routine, Spatial, Type};
 
@@ -58,6 +59,12 @@ pub enum Op {
     RunningSums(Axis),
     /// `cached`.
     Cached,
+    /// `label`.
+    Label(Connect),
+    /// `canny` with its thresholds, or if the flag is set `canny_l2`.
+    Canny([f64; 2], bool),
+    /// `per_key` with its count, and then `spread` or `lazy`. The operands are the source, the keys and a mask.
+    Keyed(Reduced, usize),
 }
 
 /// An operation over earlier nodes.
@@ -110,6 +117,9 @@ impl Tree {
             }
             Op::Call(routine, _) => (routine.signature().1, shared_size),
             Op::Reduced(ref op) => (op.ty(ty(0)), shared_size.map(|size| op.size(size))),
+            Op::Keyed(ref op, count) => (op.ty(ty(0)), shared_size.map(|size| op.keyed_size(size, count))),
+            Op::Label(_) => (Kind::U32.times(1), shared_size),
+            Op::Canny(..) => (Kind::Bool.times(1), shared_size),
             Op::Lut => (ty(1), self[operands[0]].size),
             Op::Spatial(ref op, _) => {
                 (op.ty(ty(0)), Some(op.size(&operands.iter().filter_map(|&id| self[id].size).collect::<Vec<_>>())))
@@ -155,13 +165,16 @@ impl<'a> Evaluator<'a> {
             return known.clone();
         }
         let tree = self.tree;
-        let beside = if let Op::Reduced(_) = tree[id].op { self.sized(tree[id].operands[0]).size } else { size };
+        let beside = if let Op::Reduced(_) | Op::Keyed(..) = tree[id].op { self.sized(tree[id].operands[0]).size } else { size };
         let operands: Vec<_> =
             tree[id].operands.iter().map(|&id| self.image(id, tree[id].size.unwrap_or(beside))).collect();
         let image = Rc::new(match &tree[id].op {
             Op::Spatial(op, border) => op.apply(&operands, border, size),
             Op::Call(routine, border) => routine.apply(&operands, border, size),
             Op::Reduced(op) => op.apply(&operands),
+            Op::Keyed(op, count) => op.apply_by_key(&operands, *count),
+            Op::Label(connect) => labels(&operands[0], *connect),
+            Op::Canny(thresholds, is_euclidean) => edges(&operands[0], *thresholds, *is_euclidean),
             Op::RunningSums(axis) => running_sums(&operands[0], *axis),
             op => Image::from_fn(tree[id].ty, size, |row, col, channel| value(op, &operands, row, col, channel)),
         });
@@ -191,7 +204,7 @@ fn value(op: &Op, operands: &[Rc<Image>], row: usize, col: usize, channel: usize
         }
         Op::Lut => operands[1].pixel(0, here(0)[0].int().clamp(0, operands[1].size.cols as i128 - 1) as usize)[channel],
         Op::Cached => here(0)[channel],
-        Op::Spatial(..) | Op::Call(..) | Op::Reduced(_) | Op::RunningSums(_) => {
+        Op::Spatial(..) | Op::Call(..) | Op::Reduced(_) | Op::RunningSums(_) | Op::Keyed(..) | Op::Label(_) | Op::Canny(..) => {
             unreachable!("computed a whole image at a time")
         }
     }

@@ -77,8 +77,9 @@ impl Builder {
                 Margins { top, left, right, bottom }
             }
         };
+        // The pixels take no draws from the case, so the same recipe at another size mostly has the same structure.
         let spread = self.spread();
-        Placed::new(&Image::random(ty, size, spread, &mut self.rng), margins)
+        Placed::new(&Image::random(ty, size, spread, &mut self.rng.fork()), margins)
     }
 
     pub fn input(&mut self, ty: Type, size: Size) -> Id {

@@ -2,6 +2,7 @@
 
 mod builder;
 mod campaign;
+mod objects;
 mod produced;
 mod routines;
 mod sinks;
@@ -55,6 +56,14 @@ impl Recipe {
                 Recipe { rows, cols, seed, steps, sinks }
             },
         )
+    }
+
+    /// The items of a batch: the case, and the same choices at two other sizes.
+    pub fn cases(&self) -> [Case; 3] {
+        let resized = |rows: usize, cols: usize| Recipe { rows, cols, ..self.clone() }.case();
+        let (rows, cols) = (self.rows, self.cols);
+        let (fewer, more) = if has_many_blocks(self.seed) { (cols, 1) } else { (cols / 2 + 1, rows % 3) };
+        [self.case(), resized(rows + more, fewer), resized(rows, cols.next_multiple_of(16))]
     }
 
     /// Builds the case.

@@ -1,6 +1,6 @@
 //! Random reductions as operands, running sums and cached values.
 
-use gridfuse::Norm;
+use gridfuse::{Norm, Size};
 
 use super::builder::Builder;
 use super::sinks::{binning, grouping};
@@ -57,7 +57,7 @@ fn fresh(b: &mut Builder) -> (Reduced, Vec<Id>) {
             (Reduction::Distance(small(b, other), norm), ty)
         }
         9 => (b.choose(&[Reduction::ArgMin, Reduction::ArgMax]), ty),
-        10..=12 => (Reduction::Histogram(lazy_binning(b, grouping, src)), ty),
+        10..=12 => (Reduction::Histogram(lazy_binning(b, grouping.grid(size))), ty),
         13 if grouping.grid(size).rows * grouping.grid(size).cols <= COUNTS / 16 => {
             (Reduction::Otsu, Kind::U8.times(1))
         }
@@ -84,7 +84,7 @@ fn varied(b: &mut Builder, mut op: Reduced, mut operands: Vec<Id>) -> (Reduced, 
             operands.truncate(2);
             operands.push(b.aside(|b| b.condition(size)));
         }
-        (1..=3, Reduction::Histogram(_)) => op.reduction = Reduction::Histogram(lazy_binning(b, op.grouping, src)),
+        (1..=3, Reduction::Histogram(_)) => op.reduction = Reduction::Histogram(lazy_binning(b, op.grouping.grid(size))),
         (1, Reduction::MinVal) => op.reduction = Reduction::MaxVal,
         (1, Reduction::ArgMin) => op.reduction = Reduction::ArgMax,
         (1, Reduction::Mean) => op.reduction = Reduction::StdDev,
@@ -100,9 +100,9 @@ fn any_grouping(b: &mut Builder, src: Id) -> Grouping {
     if b.one_in(4) { b.choose(&[Grouping::Rows, Grouping::Cols]) } else { grouping(b, b.size_of(src)) }
 }
 
-fn lazy_binning(b: &mut Builder, grouping: Grouping, src: Id) -> Binning {
+pub fn lazy_binning(b: &mut Builder, grid: Size) -> Binning {
     loop {
-        match binning(b, grouping.grid(b.size_of(src)), COUNTS) {
+        match binning(b, grid, COUNTS) {
             Binning::Edges(_) => {}
             binning => return binning,
         }
@@ -110,7 +110,7 @@ fn lazy_binning(b: &mut Builder, grouping: Grouping, src: Id) -> Binning {
 }
 
 /// The same type, with whole values so small that their sums are exact in `f32`.
-fn small(b: &mut Builder, id: Id) -> Id {
+pub fn small(b: &mut Builder, id: Id) -> Id {
     let ty = b.type_of(id);
     if ty.kind.bits() <= 16 {
         return id;

@@ -3,7 +3,7 @@
 use gridfuse::{Norm, Size};
 
 use super::builder::Builder;
-use super::{produced, steps};
+use super::{objects, produced, steps};
 use crate::model::{Action, Binning, Grouping, Id, Kind, Op, Reduction, Target};
 use crate::runner;
 
@@ -13,7 +13,7 @@ const COUNTS: usize = 200_000;
 pub fn add_sink(b: &mut Builder, src: Id) {
     let size = b.size_of(src);
     let mask = b.one_in(3).then(|| b.aside(|b| b.condition(size)));
-    let (src, action) = match b.rng.u32(..26) {
+    let (src, action) = match b.rng.u32(..33) {
         0..=4 | 11 => (src, Action::Store(b.placed(b.type_of(src), size))),
         5 => {
             let ty = b.choose(runner::UPDATED);
@@ -38,6 +38,8 @@ pub fn add_sink(b: &mut Builder, src: Id) {
             let ty = b.choose(runner::DEVIATED);
             (b.convert(src, ty), Action::Reduce(Reduction::StdDev, grouping(b, size), Target::Host))
         }
+        16..=18 => objects::per_key(b, src),
+        19..=22 => objects::list(b, src),
         _ => to_host(b, src, size),
     };
     b.case.sink(src, mask, action);

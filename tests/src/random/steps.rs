@@ -2,6 +2,7 @@
 //! model, its call in the runner, and a row of [`STEPS`].
 
 use super::builder::Builder;
+use super::objects::{edges, keyed, label};
 use super::produced::{cached, reduced, running_sums};
 use super::routines::{endless_on_zero, field, looped, near};
 use super::spatial::{moved, sampled, stencil};
@@ -31,6 +32,9 @@ const STEPS: &[(u32, Step)] = &[
     (12, reduced),
     (4, running_sums),
     (5, cached),
+    (5, keyed),
+    (4, label),
+    (2, edges),
     (4, looped),
     (3, endless_on_zero),
     (6, near),

@@ -27,7 +27,11 @@ fn hold(
     staged: &dyn Fn(Id) -> bool,
     expected: &Numbers<Expected>,
 ) -> Result<Numbers<Num>, String> {
-    let results = run(dev, case, staged).map_err(|error| format!("on {}: {error}", dev.0))?;
+    let results = run(dev, &[case], staged).map_err(|error| format!("on {}: {error}", dev.0))?.remove(0);
+    compare(dev, &results, expected).map(|()| results)
+}
+
+fn compare(dev: &Tester, results: &Numbers<Num>, expected: &Numbers<Expected>) -> Result<(), String> {
     for (sink, (found, expected)) in results.iter().zip(expected).enumerate() {
         let mut wrong =
             found.iter().zip(expected).enumerate().filter(|(_, (found, expected))| !expected.allows(**found));
@@ -40,7 +44,7 @@ fn hold(
         };
         return Err(format!("on {}: sink {sink}: {problem}", dev.0));
     }
-    Ok(results)
+    Ok(())
 }
 
 /// Runs a case on a device, and panics if it differs from the model.
@@ -62,7 +66,7 @@ pub fn check_laws(case: &Case, seed: u64) -> Result<(), String> {
 
     let laws_on = |dev: &Tester, unfused_too: bool| {
         let first = hold(dev, case, &|_| false, &expected)?;
-        let again = THREE_THREADS.install(|| run(dev, case, &|_| false)).map_err(|error| format!("rerun: {error}"))?;
+        let again = THREE_THREADS.install(|| run(dev, &[case], &|_| false)).map_err(|error| format!("rerun: {error}"))?.remove(0);
         let bits =
             |results: &Numbers<Num>| results.concat().into_iter().map(|n| n.float().to_bits()).collect::<Vec<_>>();
         if again != first || bits(&again) != bits(&first) {
@@ -80,6 +84,23 @@ pub fn check_laws(case: &Case, seed: u64) -> Result<(), String> {
         // Each stage costs a compile here, so only some cases have them.
         let dev = Tester(device().with_policy(policy));
         laws_on(&dev, unfused_too).map_err(|problem| format!("{policy:?}: {problem}"))?;
+    }
+    Ok(())
+}
+
+/// Runs some cases as one batch, on the CPU and on [`device`] if that is a GPU, and holds each against the model.
+pub fn check_batch(cases: &[Case], seed: u64) -> Result<(), String> {
+    let (items, expected) = (Vec::from_iter(cases), Vec::from_iter(cases.iter().map(expected)));
+    let policy = policy(&cases[0], &mut Rng::with_seed(seed));
+    for dev in [Tester(Device::cpu())].into_iter().chain(device().is_gpu().then(|| Tester(device().with_policy(policy)))) {
+        let batched = || run(&dev, &items, &|_| false).map_err(|error| format!("a batch on {}: {error}", dev.0));
+        let first = batched()?;
+        for (item, (results, expected)) in first.iter().zip(&expected).enumerate() {
+            compare(&dev, results, expected).map_err(|problem| format!("{policy:?}: item {item}: {problem}\n{:?}", cases[item]))?;
+        }
+        if batched()? != first {
+            return Err(format!("on {}: a rerun of a batch gave other bits", dev.0));
+        }
     }
     Ok(())
 }

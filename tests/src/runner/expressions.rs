@@ -3,7 +3,7 @@
 use gridfuse::{Result, prelude::*};
 
 use super::types::{AnyMat, Element, FromNumbers, Lazy};
-use super::{produced, routines};
+use super::{objects, produced, routines};
 use crate::Tester;
 use crate::model::{Function, Kind, Node, Op, Placed, Tree};
 
@@ -49,6 +49,9 @@ pub fn build<'a>(
         Op::Call(routine, ref border) => routines::build(arena, routine, border, operands),
         Op::Reduced(ref op) => produced::reduced(arena, op, first, operands),
         Op::RunningSums(axis) => with_type!(first, P => produced::running_sums::<P>(arena, axis, operands[0])),
+        Op::Keyed(ref op, count) => objects::keyed(arena, op, count, first, operands),
+        Op::Label(connect) => share(arena, label(bool::unwrap(operands[0]), connect)),
+        Op::Canny(thresholds, is_euclidean) => objects::edges(arena, thresholds, is_euclidean, first, operands[0]),
         Op::Cached => with_any_type!(first, P => share(arena, P::unwrap(operands[0]).cached())),
     }
 }

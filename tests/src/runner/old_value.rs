@@ -22,10 +22,15 @@ struct Rebuilt<'a> {
 }
 
 impl<'a> Built<'a> {
+    /// The expression of a live node.
+    pub fn node(self, id: Id) -> Lazy<'a> {
+        self.nodes[id.0].expect("a live node")
+    }
+
     /// The expression of each node, with `old` in place of an input that has the same pixels. Where the old value may
     /// not be read, the input stays.
     pub fn over(self, input: Id, old: Lazy<'a>) -> impl Fn(Id) -> Lazy<'a> {
-        let first = move |id: Id| self.nodes[id.0].expect("a live node");
+        let first = move |id: Id| self.node(id);
         let mut rebuilt: Vec<Option<Rebuilt>> = vec![None; self.nodes.len()];
         rebuilt[input.0] = Some(Rebuilt { lazy: old, is_pinned: true });
         for (index, node) in self.tree.nodes.iter().enumerate().filter(|&(index, _)| self.nodes[index].is_some()) {
@@ -37,7 +42,7 @@ impl<'a> Built<'a> {
                 let either = |(new, &id): (&Option<Rebuilt<'a>>, &Id)| new.map_or(first(id), |new| new.lazy);
                 let operands: Vec<_> = changed.iter().zip(&node.operands).map(either).collect();
                 let is_pinned = changed.iter().flatten().any(|new| new.is_pinned)
-                    && !matches!(node.op, Op::Reduced(_) | Op::RunningSums(_));
+                    && !matches!(node.op, Op::Reduced(_) | Op::RunningSums(_) | Op::Label(_));
                 let lazy = expressions::build(self.arena, self.tree, node, &operands, None);
                 rebuilt[index] = Some(Rebuilt { lazy, is_pinned });
             }
@@ -50,6 +55,6 @@ fn reads_other_pixels(op: &Op, operand: usize) -> bool {
     match op {
         Op::Call(routine, _) => operand == 0 && routine.access() != Access::Pixel,
         Op::Lut => operand == 1,
-        _ => matches!(op, Op::Spatial(..) | Op::Broadcast),
+        _ => matches!(op, Op::Spatial(..) | Op::Broadcast | Op::Canny(..)),
     }
 }

@@ -94,7 +94,7 @@ impl Span {
 
 /// A reduction that gives its state, whose fields differ in type. Its step loops.
 #[derive(Clone, Copy, GpuValue)]
-struct Digest {
+pub(super) struct Digest {
     has_odd: bool,
     negated_sum: i16,
     ones: u32,
@@ -122,7 +122,7 @@ impl Digest {
 }
 
 #[gpu_fn]
-fn fields(digest: Digest) -> [i64; 3] {
+pub(super) fn fields(digest: Digest) -> [i64; 3] {
     [digest.has_odd as i64, digest.negated_sum as i64, digest.ones as i64]
 }
 

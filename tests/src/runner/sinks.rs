@@ -8,7 +8,7 @@ use gridfuse::prelude::*;
 
 use super::old_value::Built;
 use super::types::{AnyMat, Element, Erased, Lazy, Numbers};
-use crate::model::{self, Action, Binning, Grouping, Num, Reduction, Target, Type};
+use crate::model::{self, Action, Binning, Choice, Grouping, Num, Reduction, Target, Type};
 
 /// A sink of the model, with its operands built.
 pub struct Task<'a> {
@@ -44,7 +44,11 @@ impl<'a> Task<'a> {
     }
 
     fn bins(&self) -> Bins {
-        let Action::Reduce(Reduction::Histogram(binning), ..) = &self.spec.action else { panic!("not a histogram") };
+        let (Action::Reduce(Reduction::Histogram(binning), ..) | Action::PerKey(Reduction::Histogram(binning), ..)) =
+            &self.spec.action
+        else {
+            panic!("not a histogram")
+        };
         bins(binning)
     }
 
@@ -54,8 +58,24 @@ impl<'a> Task<'a> {
     }
 
     fn limit(&self) -> usize {
-        let Action::Find(limit) = self.spec.action else { panic!("not a search") };
+        let (Action::Find(limit) | Action::List(_, limit) | Action::PerKey(.., limit)) = self.spec.action else {
+            panic!("it has no limit")
+        };
         limit
+    }
+
+    /// One of the expressions that a list chooses by, or a reduction's keys.
+    fn operand<P: Element>(&self, index: usize) -> Erased<'a, P> {
+        P::unwrap(self.built.node(match self.spec.action {
+            Action::List(choice, _) => choice.operands()[index],
+            Action::PerKey(_, keys, _) => keys,
+            _ => panic!("it has no such operand"),
+        }))
+    }
+
+    fn iou(&self) -> f32 {
+        let Action::List(Choice::Survivors { iou, .. }, _) = self.spec.action else { panic!("not a suppression") };
+        iou
     }
 
     /// Takes the next destination.
@@ -277,6 +297,43 @@ macro_rules! all_of_one_kind {
     )};
 }
 
+macro_rules! by_key {
+    ($tasks:ident, $pixel:ty, $($reduction:pat => |$task:ident, $src:ident| $make:expr,)*) => {(
+        $(gather!($tasks, $pixel, Action::PerKey($reduction, ..), [+mask], |$task, $src| $make.per_key($task.operand::<i32>(0), $task.limit()))),*
+    )};
+}
+
+macro_rules! keyed {
+    ($tasks:ident, $pixel:ty) => {
+        by_key!($tasks, $pixel,
+            Reduction::Sum => |task, src| sum(src),
+            Reduction::MinMax => |task, src| min_max(src),
+            Reduction::MeanStdDev => |task, src| mean_std_dev(src),
+            Reduction::MinMaxLoc => |task, src| min_max_loc(src),
+            Reduction::Histogram(_) => |task, src| histogram(src, task.bins()),
+        )
+    };
+}
+
+fn reductions_by_key<'a>(tasks: &mut Tasks<'a>) -> impl Gathered + use<'a> {
+    (keyed!(tasks, u8), keyed!(tasks, i64), keyed!(tasks, f32))
+}
+
+/// Each type of value has a type of score of its own, so that the value's type says both.
+fn lists<'a, P: Element, S: Element + Scalar>(tasks: &mut Tasks<'a>) -> impl Gathered + use<'a, P, S> {
+    (
+        gather!(tasks, P, Action::List(Choice::First, _), [+mask], |task, src| collect(src, task.limit())),
+        gather!(tasks, P, Action::List(Choice::Best(_), _), [+mask], |task, src| top_k(src, task.operand::<S>(0), task.limit())),
+        gather!(tasks, P, Action::List(Choice::Survivors { .. }, _), [+mask], |task, src| {
+            nms(src, task.operand::<[f32; 4]>(1), task.operand::<S>(0), task.iou(), task.limit()).per_class(task.operand::<bool>(2))
+        }),
+    )
+}
+
+fn all_lists<'a>(tasks: &mut Tasks<'a>) -> impl Gathered + use<'a> {
+    (lists::<u8, f32>(tasks), lists::<[u8; 3], i8>(tasks), lists::<f32, u64>(tasks), lists::<i64, f64>(tasks))
+}
+
 /// Takes every task.
 pub fn gather_all<'a>(tasks: &mut Tasks<'a>) -> impl Gathered + use<'a> {
     macro_rules! each {
@@ -297,6 +354,6 @@ pub fn gather_all<'a>(tasks: &mut Tasks<'a>) -> impl Gathered + use<'a> {
         narrow,
         wide,
         others,
-        (all_of_one_kind!(tasks, u8, u16), all_of_one_kind!(tasks, f32, f64), integrals(tasks)),
+        (all_of_one_kind!(tasks, u8, u16), all_of_one_kind!(tasks, f32, f64), integrals(tasks), reductions_by_key(tasks), all_lists(tasks)),
     )
 }

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use gridfuse::{Device, Dyn, Expr, Extrema, Found, Grid, Mat, MeanStdDev, Pixel, Point, Result, View, ViewMut};
+use gridfuse::{Device, Dyn, Expr, Extrema, Found, Grid, Listed, Mat, MeanStdDev, Pixel, Point, Result, View, ViewMut};
 
 use crate::model::{Image, Kind, Num, Placed, Type};
 
@@ -71,6 +71,7 @@ numbers! {
     [T: Numbers] Grid<T>: |this| this.as_slice();
     [T: Numbers] (T, T): |this| this.0, this.1;
     [] Point: |this| (this.row as u64), (this.col as u64);
+    [T: Numbers] Listed<T>: |this| this.total, this.items;
     [] Found: |this| this.total, this.points;
     [T: Numbers] Extrema<T>: |this| this.min, this.max, this.min_at, this.max_at;
     [T: Numbers] MeanStdDev<T>: |this| this.mean, this.std_dev, this.count;

@@ -6,13 +6,16 @@ use std::sync::Mutex;
 
 use gridfuse_tests::model::{Action, Function, Op, Reduced};
 use gridfuse_tests::random::Campaign;
-use gridfuse_tests::runner::check_laws;
+use gridfuse_tests::runner::{check_batch, check_laws};
 use gridfuse_tests::{architectures, device};
 
 #[test]
 fn random_expressions_hold_the_three_laws() {
     let compiles = device().is_gpu() || !architectures().is_empty();
-    Campaign::from_env(if compiles { 32 } else { 400 }).run(|recipe, seed| check_laws(&recipe.case(), seed));
+    Campaign::from_env(if compiles { 32 } else { 400 }).run(|recipe, seed| match seed % 5 {
+        0 => check_batch(&recipe.cases(), seed),
+        _ => check_laws(&recipe.case(), seed),
+    });
 }
 
 /// The name of an enum's variant.
@@ -47,8 +50,8 @@ fn the_default_cases_reach_every_reduction_operand_and_routine() {
     let counts = counts.into_inner().unwrap();
     eprintln!("{counts:?}");
     for (family, members) in [
-        ("sink", 7),
-        ("operation", 18),
+        ("sink", 9),
+        ("operation", 21),
         ("reduction", 13),
         ("spatial", 30),
         ("spread", 4),
@@ -75,5 +78,6 @@ fn a_failure_is_shrunk_and_names_its_seed() {
     for phrase in ["GRIDFUSE_FUZZ_SEED=", "planted", "Apply(Sub)", "sink 0: Store"] {
         assert!(report.contains(phrase), "{report}");
     }
-    assert!(!report.contains("sink 2"), "{report}");
+    // Dropping a sink changes what the later ones draw, so not every case can lose its others.
+    assert!(2 * report.matches("sink 1").count() < report.matches("sink 0").count(), "{report}");
 }

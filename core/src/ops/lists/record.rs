@@ -1,7 +1,7 @@
 //! Puts a list on the tape: the part that is the same for all of them.
 
 use gridfuse_codegen::ir::Bundle;
-use gridfuse_codegen::tape::{Action, Applied, ListEntry};
+use gridfuse_codegen::tape::{Action, Applied, ListEntry, Producer};
 
 use crate::expr::reduce::record::{NOWHERE, ZEROS};
 use crate::expr::tape::Item;
@@ -55,7 +55,7 @@ impl Choice {
             (source, mask) = (Domain::given((1, 1).into()), Some(tape.apply(&NOWHERE, &[], &[])));
         }
         // Items are computed after the sweep, when an update may have overwritten its old value.
-        let mut lasting = |item: Item| if item.update == 0 { item } else { tape.stored(item, source) }.expression;
+        let mut lasting = |item: Item| if item.update == 0 { item } else { tape.produce(source, source, Producer::Copy(item.expression)) }.expression;
         let entry = ListEntry {
             value: lasting(self.value),
             suppression: self.suppression.map(|(traits, test)| (lasting(traits), test)),
