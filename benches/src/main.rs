@@ -13,6 +13,7 @@ mod floor;
 mod host;
 mod lone;
 mod long_windows;
+mod objects;
 mod peak;
 mod queue;
 mod scaling;

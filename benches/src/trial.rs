@@ -52,6 +52,9 @@ enum Goal {
     Explain,
 }
 
+/// The copies of each image of a set, and its pixels.
+type ImageSet<T> = (Vec<Rotation<T>>, Vec<Vec<T>>);
+
 /// Gives a workload its images, and measures it.
 pub struct Trial {
     pub dev: Device,
@@ -104,6 +107,19 @@ impl Trial {
         let pixels = make(size)?;
         let images = (0..self.copies::<T>(size)).map(|_| self.dev.upload(size, &pixels));
         Ok((Rotation(images.collect::<Result<_, _>>()?), pixels))
+    }
+
+    /// Copies of a set of images, and their pixels. `make` gets the number and the size of each.
+    pub fn uploaded_set<T: Pixel>(&self, sizes: &[Size], make: impl Fn(usize, Size) -> Result<Vec<T>>) -> Result<ImageSet<T>> {
+        let copies = self.copies::<T>((1, sizes.iter().map(|size| size.rows * size.cols).sum()).into());
+        let one = |(index, &size): (usize, &Size)| {
+            if self.goal == Goal::Explain {
+                return Ok((self.output(size)?, Vec::new()));
+            }
+            let pixels = make(index, size)?;
+            Ok((Rotation((0..copies).map(|_| self.dev.upload(size, &pixels)).collect::<Result<_, _>>()?), pixels))
+        };
+        sizes.iter().enumerate().map(one).collect()
     }
 
     pub fn output<T: Pixel>(&self, size: impl Into<Size>) -> Result<Rotation<T>> {

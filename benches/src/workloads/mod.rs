@@ -1,13 +1,16 @@
 //! The workloads, each written with the public API alone and checked against plain Rust.
 
-mod batch;
+mod batches;
 mod channels;
+mod crops;
+mod lists;
 #[cfg(test)]
 mod machine_code;
 pub mod mandelbrot;
 mod matching;
 mod motion;
 mod normalise;
+mod objects;
 mod reductions;
 mod resampling;
 mod single;
@@ -109,9 +112,30 @@ pub static WORKLOADS: &[Workload] = &[
     },
     Workload {
         name: "crops",
-        run: batch::crops_to_tensor,
-        shape: Shape::Fixed { size: batch::FRAME, label: "64x224x224", traffic: batch::traffic },
+        run: crops::crops_to_tensor,
+        shape: Shape::Fixed { size: crops::FRAME, label: "64x224x224", traffic: crops::traffic },
     },
+    Workload {
+        name: "detect_batch",
+        run: batches::detect_batch,
+        shape: Shape::Fixed { size: UHD, label: "16x640x640", traffic: batches::detect_traffic },
+    },
+    Workload {
+        name: "augment_batch",
+        run: batches::augment_batch,
+        shape: Shape::Fixed { size: UHD, label: "64x224x224", traffic: batches::augment_traffic },
+    },
+    at_4k("compact", lists::compact, || of_4k(4.0, 0.16)),
+    at_4k("top_k", lists::best, || of_4k(4.0, 0.0)),
+    Workload {
+        name: "yolo_post",
+        run: lists::yolo_post,
+        shape: Shape::Fixed { size: lists::PREDICTIONS, label: "84x8400", traffic: || Traffic { read: 84 * 8400 * 4, written: 0 } },
+    },
+    at_4k("label4", objects::labels::<4>, || of_4k(1.0, 4.0)),
+    at_4k("label", objects::labels::<8>, || of_4k(1.0, 4.0)),
+    at_4k("label_stats", objects::label_stats, || of_4k(1.0, 0.0)),
+    at_4k("canny", objects::edges, || of_4k(1.0, 1.0)),
     Workload {
         name: "mandelbrot",
         run: mandelbrot::mandelbrot,

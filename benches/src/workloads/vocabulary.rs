@@ -87,7 +87,7 @@ pub fn clahe_8x8(trial: &mut Trial) -> Result<()> {
 }
 
 pub fn distances(trial: &mut Trial) -> Result<()> {
-    let mask = |size| Ok(stated::photo(size)?.into_iter().map(|level| if level > 128 { 255 } else { 0 }).collect());
+    let mask = stated::bright_mask;
     let of_source = |src: Host<u8>| {
         let zeros_of = |row: &[u8]| (0..).zip(row).filter_map(|(col, &set)| (set == 0).then_some(col)).collect();
         let zeros: Vec<Vec<isize>> = src.pixels.chunks(src.size.cols).map(zeros_of).collect();

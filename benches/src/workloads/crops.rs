@@ -11,8 +11,8 @@ use crate::trial::{Form, Trial};
 pub const FRAME: Size = Size { rows: 2160, cols: 3840 };
 const COUNT: usize = 64;
 const SIDE: usize = 224;
-const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
-const DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
+pub const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
+pub const DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
 
 /// Those of the peers.
 fn rects() -> [Rect; COUNT] {
@@ -41,7 +41,7 @@ pub fn traffic() -> Traffic {
 }
 
 /// `(pixel / 255 - MEAN) / DEVIATION`, with the divisions done once, on the host.
-fn normalised(src: impl PtrTraits<Value = [f32; 3]>) -> Expr<impl PtrTraits<Value = [f32; 3]>> {
+pub fn normalised(src: impl PtrTraits<Value = [f32; 3]>) -> Expr<impl PtrTraits<Value = [f32; 3]>> {
     let gain = DEVIATION.map(|deviation| 1.0 / (255.0 * deviation));
     expr(src) * gain - [0, 1, 2].map(|channel| MEAN[channel] / DEVIATION[channel])
 }
