@@ -42,7 +42,9 @@ pub fn labels(dev: &Device, name: &str, size: Size, connect: Connect) -> Result<
         ("noise", arena.share((data::bits(&arena, size, 1) & 1).eq(0))),
         ("full", arena.share(constant(true, size))),
     ] {
-        print_checked((name, case), (&dev.eval(mask)?, size), |dev, mask, dst| dev.run(store(label(mask, connect), dst)))?;
+        print_checked((name, case), (&dev.eval(mask)?, size), |dev, mask, dst| {
+            dev.run(store(label(mask, connect), dst))
+        })?;
     }
     Ok(())
 }

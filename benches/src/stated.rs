@@ -46,7 +46,9 @@ pub fn predictions(size: Size) -> Result<Vec<f32>> {
     for line in include_str!("../peers/objects.tsv").lines().skip(1) {
         let numbers = line.split('\t').map(str::parse).collect::<Result<Vec<f32>, _>>()?;
         let rows = [0, 1, 2, 3, 4 + numbers[1] as usize];
-        rows.into_iter().zip(&numbers[2..]).for_each(|(row, &value)| values[row * size.cols + numbers[0] as usize] = value);
+        rows.into_iter()
+            .zip(&numbers[2..])
+            .for_each(|(row, &value)| values[row * size.cols + numbers[0] as usize] = value);
     }
     Ok(values)
 }

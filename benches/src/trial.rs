@@ -110,7 +110,11 @@ impl Trial {
     }
 
     /// Copies of a set of images, and their pixels. `make` gets the number and the size of each.
-    pub fn uploaded_set<T: Pixel>(&self, sizes: &[Size], make: impl Fn(usize, Size) -> Result<Vec<T>>) -> Result<ImageSet<T>> {
+    pub fn uploaded_set<T: Pixel>(
+        &self,
+        sizes: &[Size],
+        make: impl Fn(usize, Size) -> Result<Vec<T>>,
+    ) -> Result<ImageSet<T>> {
         let copies = self.copies::<T>((1, sizes.iter().map(|size| size.rows * size.cols).sum()).into());
         let one = |(index, &size): (usize, &Size)| {
             if self.goal == Goal::Explain {

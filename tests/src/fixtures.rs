@@ -37,7 +37,8 @@ fn parse(mut file: &'static [u8]) -> HashMap<&'static str, Array> {
 /// The size and the pixels of one of OpenCV's results.
 pub fn opencv_image<T: Pixel + Pod>(name: &str) -> (Size, Vec<T>) {
     static ARRAYS: LazyLock<HashMap<&str, Array>> = LazyLock::new(|| {
-        let files: [&[u8]; 2] = [include_bytes!("../fixtures/opencv.bin"), include_bytes!("../fixtures/torchvision.bin")];
+        let files: [&[u8]; 2] =
+            [include_bytes!("../fixtures/opencv.bin"), include_bytes!("../fixtures/torchvision.bin")];
         files.into_iter().flat_map(parse).collect()
     });
     let array = ARRAYS.get(name).unwrap_or_else(|| panic!("no fixture is named {name}"));

@@ -84,7 +84,8 @@ fn tent(len: usize, at: usize) -> Vec<(usize, f64)> {
 
 pub fn augment_batch(trial: &mut Trial) -> Result<()> {
     let (form, (sizes, rects)): (_, (Vec<Size>, Vec<Rect>)) = (trial.form, (0..IMAGES).map(cut).unzip());
-    let (images, pixels) = trial.uploaded_set(&sizes, |image, size| stated::rolled(size, [0, 3, 6].map(|it| image + it)))?;
+    let (images, pixels) =
+        trial.uploaded_set(&sizes, |image, size| stated::rolled(size, [0, 3, 6].map(|it| image + it)))?;
     trial.measure(
         trial.output::<f32>((IMAGES * 3 * SIDE, SIDE))?,
         |queue, tensor, turn| {
@@ -101,7 +102,9 @@ pub fn augment_batch(trial: &mut Trial) -> Result<()> {
                 let (image, channel) = (row / (3 * SIDE), row / SIDE % 3);
                 let (rect, cols) = (rects[image], sizes[image].cols);
                 let across = tent(rect.cols, if image % 2 == 1 { SIDE - 1 - col } else { col });
-                let pixel = |row: usize, col: usize| f64::from(pixels[image][(rect.row + row) * cols + rect.col + col][channel]);
+                let pixel = |row: usize, col: usize| {
+                    f64::from(pixels[image][(rect.row + row) * cols + rect.col + col][channel])
+                };
                 let line = |row| across.iter().map(|&(col, weight)| weight * pixel(row, col)).sum::<f64>();
                 let value: f64 = tent(rect.rows, row % SIDE).into_iter().map(|(row, weight)| weight * line(row)).sum();
                 (value / 255.0 - f64::from(MEAN[channel])) / f64::from(DEVIATION[channel])

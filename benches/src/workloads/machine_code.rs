@@ -106,7 +106,8 @@ fn workloads_load_widely_after_the_wait_and_stay_in_registers() -> Result<()> {
         if may_load_early(&operations) {
             faults.push(format!("{name}: it may load what the kernel before it has yet to write"));
         }
-        if workload.traffic(size).read > 0 && !NARROW_LOADS.contains(&name) && !loads_are_wide(&operations, least_bytes) {
+        if workload.traffic(size).read > 0 && !NARROW_LOADS.contains(&name) && !loads_are_wide(&operations, least_bytes)
+        {
             faults.push(format!("{name}: its loads are narrower than {least_bytes} bytes"));
         }
     }

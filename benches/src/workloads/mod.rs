@@ -130,7 +130,11 @@ pub static WORKLOADS: &[Workload] = &[
     Workload {
         name: "yolo_post",
         run: lists::yolo_post,
-        shape: Shape::Fixed { size: lists::PREDICTIONS, label: "84x8400", traffic: || Traffic { read: 84 * 8400 * 4, written: 0 } },
+        shape: Shape::Fixed {
+            size: lists::PREDICTIONS,
+            label: "84x8400",
+            traffic: || Traffic { read: 84 * 8400 * 4, written: 0 },
+        },
     },
     at_4k("label4", objects::labels::<4>, || of_4k(1.0, 4.0)),
     at_4k("label", objects::labels::<8>, || of_4k(1.0, 4.0)),

@@ -22,7 +22,10 @@ fn flooded(mask: &[bool], Size { rows, cols }: Size, connect: Connect) -> Vec<u3
         while let Some((row, col)) = open.pop() {
             let near = |own: usize, len: usize| own.saturating_sub(1)..len.min(own + 2);
             for (y, x) in near(row, rows).flat_map(|y| near(col, cols).map(move |x| (y, x))) {
-                if (connect == Connect::Eight || y == row || x == col) && mask[y * cols + x] && labels[y * cols + x] == 0 {
+                if (connect == Connect::Eight || y == row || x == col)
+                    && mask[y * cols + x]
+                    && labels[y * cols + x] == 0
+                {
                     labels[y * cols + x] = count;
                     open.push((y, x));
                 }
@@ -91,7 +94,8 @@ fn ridges(src: &Host<u8>) -> Vec<i32> {
             excess if excess > x.abs() << 16 => (1, 0),
             _ => (1, if (x < 0) == (y < 0) { 1 } else { -1 }),
         };
-        let is_peak = own > square(row - down, col - right) && own + i32::from(down * right == 0) > square(row + down, col + right);
+        let is_peak = own > square(row - down, col - right)
+            && own + i32::from(down * right == 0) > square(row + down, col + right);
         if is_peak { own } else { 0 }
     };
     (0..rows * cols).map(|at| ridge(at / cols, at % cols)).collect()
@@ -101,12 +105,18 @@ pub fn edges(trial: &mut Trial) -> Result<()> {
     let [low, high] = THRESHOLDS;
     let of_source = |src: Host<u8>| {
         let ridges = ridges(&src);
-        let labels = flooded(&Vec::from_iter(ridges.iter().map(|&square| square > low * low)), src.size, Connect::Eight);
+        let labels =
+            flooded(&Vec::from_iter(ridges.iter().map(|&square| square > low * low)), src.size, Connect::Eight);
         let mut is_kept = vec![false; labels.len() + 1];
         labels.iter().zip(ridges).for_each(|(&label, square)| is_kept[label as usize] |= square > high * high);
         let labels = Host { size: src.size, pixels: labels };
         move |row, col, _| f64::from(is_kept[labels.at(row, col) as usize])
     };
     let expected = Expected { tolerance: 0.0, of_source };
-    measure(trial, (trial.size, stated::photo), |arena, src| Ok(arena.share(canny_l2(src, low.into(), high.into()))), expected)
+    measure(
+        trial,
+        (trial.size, stated::photo),
+        |arena, src| Ok(arena.share(canny_l2(src, low.into(), high.into()))),
+        expected,
+    )
 }

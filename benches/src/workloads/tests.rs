@@ -12,8 +12,18 @@ const LONG_CHAIN: &str = "blur5";
 /// A launch reduces the image, and a second one reads it again and stores.
 const TWO_PASSES: [&str; 2] = ["autocontrast", "standardize"];
 /// The launches of those that keep images between their passes, or that sample a part of their source.
-const OFF_THE_FLOOR: [(&str, usize); 10] = [("rotate", 1), ("ncc", 1), ("shrink_aa", 2), ("clahe", 4), ("distance", 7),
-("detect_batch", 1), ("augment_batch", 2), ("yolo_post", 2), ("label_stats", 3), ("canny", 2)];
+const OFF_THE_FLOOR: [(&str, usize); 10] = [
+    ("rotate", 1),
+    ("ncc", 1),
+    ("shrink_aa", 2),
+    ("clahe", 4),
+    ("distance", 7),
+    ("detect_batch", 1),
+    ("augment_batch", 2),
+    ("yolo_post", 2),
+    ("label_stats", 3),
+    ("canny", 2),
+];
 
 #[test]
 fn every_workload_passes_its_own_check_in_both_forms() -> Result<()> {

@@ -51,7 +51,9 @@ impl Fold {
     pub fn monoids(&self, graph: &Graph) -> Option<Vec<BinaryOp>> {
         use BinaryOp::*;
         let of_part = |((&combined, &left), &right): ((&Value, &Value), &Value)| match graph.node(combined) {
-            Node::Binary(op @ (Add | Min | Max | And | Or | Xor), a, b) if [a, b] == [left, right] || [b, a] == [left, right] => {
+            Node::Binary(op @ (Add | Min | Max | And | Or | Xor), a, b)
+                if [a, b] == [left, right] || [b, a] == [left, right] =>
+            {
                 Some(op)
             }
             _ => None,
@@ -64,7 +66,8 @@ impl Fold {
         let ([row, col], step) = (graph.here(), graph.step());
         let [row, col, cols] = [row, col, cols].map(|value| graph.cast(value, Type::U64));
         let above = graph.binary(BinaryOp::Mul, row, cols);
-        let (index, first, one) = (graph.binary(BinaryOp::Add, above, col), graph.int(Type::U32, 0), graph.int(Type::U64, 1));
+        let (index, first, one) =
+            (graph.binary(BinaryOp::Add, above, col), graph.int(Type::U32, 0), graph.int(Type::U64, 1));
         let [origin, stride] = [Node::Origin, Node::Stride].map(|node| graph.intern(node, Type::U64));
 
         let (from, to) = ([&self.burst[..], &[step]].concat(), [&self.burst_identity[..], &[first]].concat());

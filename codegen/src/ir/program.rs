@@ -97,7 +97,9 @@ impl Output {
         let each = match &self.kind {
             OutputKind::Values { empty } => empty.len() as u64,
             OutputKind::Counts { bins } => arguments[*bins as usize],
-            OutputKind::Items { limit, words } => arguments[*limit as usize].saturating_mul((*words).into()).saturating_add(2),
+            OutputKind::Items { limit, words } => {
+                arguments[*limit as usize].saturating_mul((*words).into()).saturating_add(2)
+            }
             OutputKind::Nearest { k } => 2 * arguments[*k as usize] * self.shape.get(arguments).0,
             OutputKind::Pairs { limit } => arguments[*limit as usize].saturating_mul(2).saturating_add(1),
         };

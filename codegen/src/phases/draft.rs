@@ -47,7 +47,12 @@ impl Draft {
     }
 
     /// The same, for the values that are not `skipped`.
-    pub fn store_unless(&mut self, values: &[Value], shape: Shape, skipped: fn(&Graph, Value) -> bool) -> (Vec<Sink>, Bundle) {
+    pub fn store_unless(
+        &mut self,
+        values: &[Value],
+        shape: Shape,
+        skipped: fn(&Graph, Value) -> bool,
+    ) -> (Vec<Sink>, Bundle) {
         let graph = &mut self.graph;
         let here = graph.here();
         let mut seen = FxHashSet::default();

@@ -38,7 +38,8 @@ fn counts_of_cells(graph: &mut Graph, histogram: &Histogram, key: Value, is_take
     let of_pixel = Rewriter::new(&[histogram.key_var], &[histogram.key]).apply(graph, &[histogram.bin, histogram.kept]);
     let bins = graph.param(histogram.bins, Type::U32);
     let first = graph.binary(Mul, key, bins);
-    let (cell, is_taken) = (graph.binary(Add, first, of_pixel[0]), graph.all([is_taken, histogram.counted, of_pixel[1]]));
+    let (cell, is_taken) =
+        (graph.binary(Add, first, of_pixel[0]), graph.all([is_taken, histogram.counted, of_pixel[1]]));
 
     let (mut fold, one) = (Fold::default(), graph.int(Type::U64, 1));
     fold.finished = vec![fold.sum(graph, one)];

@@ -89,9 +89,10 @@ fn lower_sink(tape: &Tape, entry: &SinkEntry, bundles: &[Bundle], draft: &mut Dr
         }
         Action::Reduce { reducer, grouping, keys, destination } => {
             let (reducer, keys) = (tape.call(reducer, graph, bundles), keys.map(|keys| bundle(keys)[0]));
-            let (mut sinks, _) = by_keys(draft, reducer, (mask, keys), (entry.shape, grouping), |draft, reducer, mask| {
-                Ok((vec![lower_reduction(draft, reducer, mask, (entry.shape, grouping), destination)?], Vec::new()))
-            })?;
+            let (mut sinks, _) =
+                by_keys(draft, reducer, (mask, keys), (entry.shape, grouping), |draft, reducer, mask| {
+                    Ok((vec![lower_reduction(draft, reducer, mask, (entry.shape, grouping), destination)?], Vec::new()))
+                })?;
             sinks.remove(0)
         }
     })

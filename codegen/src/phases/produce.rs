@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::keys::by_keys;
 use super::{Draft, DraftPass};
 use crate::ir::{
-    Axes, BinaryOp, Bundle, Components, Count, Grouping, Integral, Reduce, Rewriter, Shape, Sink, Target, Type,
-    Value, View,
+    Axes, BinaryOp, Bundle, Components, Count, Grouping, Integral, Reduce, Rewriter, Shape, Sink, Target, Type, Value,
+    View,
 };
 use crate::tape::{Lower, OpCall, Produced, Producer, Reducer, Ref, Tape};
 
@@ -178,4 +178,3 @@ fn reduce(draft: &mut Draft, reducer: Reducer, mask: Value, grouping: Grouping, 
         }
     }
 }
-

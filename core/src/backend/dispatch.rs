@@ -72,7 +72,11 @@ impl<'a> Work<'a> {
 
     /// The included passes that have pixels, each with its index.
     pub(super) fn passes(&self, includes: fn(&Program, &Pass) -> bool) -> impl Iterator<Item = (usize, &'a Pass)> {
-        self.program.passes.iter().enumerate().filter(move |(_, pass)| self.has_pixels(pass) && includes(self.program, pass))
+        self.program
+            .passes
+            .iter()
+            .enumerate()
+            .filter(move |(_, pass)| self.has_pixels(pass) && includes(self.program, pass))
     }
 }
 

@@ -129,7 +129,8 @@ impl Outputs {
                 && end - start > MAX_WHOLE_LIST_WORDS
             {
                 remote.read(start, &mut self.words[start..=start])?;
-                end = end.min((start + head_words).saturating_add((self.words[start] as usize).saturating_mul(item_words)));
+                end = end
+                    .min((start + head_words).saturating_add((self.words[start] as usize).saturating_mul(item_words)));
             }
             if run.end != start {
                 remote.read(run.start, &mut self.words[run])?;

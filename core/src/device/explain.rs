@@ -54,7 +54,10 @@ fn explain_tape(tape: &mut Tape) -> Result<Plan> {
     tape.close()?;
     let compiled = programs(&mut tape.groups, |group| {
         let program = compile(&group.structure, Prices::GPU, group.example());
-        Ok(Arc::new(Compiled { program: program.map_err(|error| error.of_item(group.first_index))?, code: Box::new(()) }))
+        Ok(Arc::new(Compiled {
+            program: program.map_err(|error| error.of_item(group.first_index))?,
+            code: Box::new(()),
+        }))
     })?;
     let explanation = explain_for_h100(dispatch(&compiled, &mut tape.groups, &Counters::default()))?;
     Ok(Plan::new(&compiled, &tape.groups, explanation))
@@ -132,7 +135,9 @@ impl Plan {
         }
 
         let total_bytes = |views: &BTreeSet<View>| views.iter().copied().map(all_bytes).fold(0, u64::saturating_add);
-        for ((number, PassPlan { index, name, strategy, division, scratch_bytes, .. }), views) in passes.iter().zip(&traffic) {
+        for ((number, PassPlan { index, name, strategy, division, scratch_bytes, .. }), views) in
+            passes.iter().zip(&traffic)
+        {
             let pass = &program.passes[*index];
             let ((rows, cols), [read, written]) = (pass.shape.get(arguments), views.each_ref().map(total_bytes));
             let scratch = scratch_bytes.map_or(String::new(), |bytes| format!(", {bytes} B of scratch"));

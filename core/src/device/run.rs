@@ -78,7 +78,11 @@ impl Device {
         let (mut readback, mut first_output) = (Readback::new(&tape.notes), 0);
         for (group, compiled) in tape.groups.iter().zip(compiled) {
             let each = compiled.program.outputs.len();
-            group.notes.iter().zip(0..).for_each(|(&note, item)| readback.notes[note] = (first_output + item * each) as u64);
+            group
+                .notes
+                .iter()
+                .zip(0..)
+                .for_each(|(&note, item)| readback.notes[note] = (first_output + item * each) as u64);
             readback.first_output = first_output;
             first_output += group.count * each;
         }
@@ -96,7 +100,11 @@ impl Device {
     }
 
     /// The whole of a call, under this device's policy, with no borrows.
-    pub(super) fn dispatch<'a>(&'a self, compiled: &'a [Arc<Compiled>], groups: &'a mut [Group]) -> Result<Dispatch<'a>> {
+    pub(super) fn dispatch<'a>(
+        &'a self,
+        compiled: &'a [Arc<Compiled>],
+        groups: &'a mut [Group],
+    ) -> Result<Dispatch<'a>> {
         let whole = dispatch(compiled, groups, &self.0.shared.counters);
         Ok(Dispatch { policy: self.0.policy.checked()?, may_compile: self.0.may_compile, ..whole })
     }
@@ -143,7 +151,11 @@ pub(super) fn programs(groups: &mut [Group], find: impl Fn(&Group) -> Result<Arc
 }
 
 /// The whole of a call, under the default policy, with no borrows.
-pub(super) fn dispatch<'a>(compiled: &'a [Arc<Compiled>], groups: &'a mut [Group], counters: &'a Counters) -> Dispatch<'a> {
+pub(super) fn dispatch<'a>(
+    compiled: &'a [Arc<Compiled>],
+    groups: &'a mut [Group],
+    counters: &'a Counters,
+) -> Dispatch<'a> {
     let mut outputs = 0;
     let work = |(compiled, group): (&'a Arc<Compiled>, &'a mut Group)| {
         let (Compiled { program, code }, first_output) = (&**compiled, outputs);

@@ -56,7 +56,8 @@ fn each_list(compiled: &[Arc<Compiled>], tape: &mut Tape, mut visit: impl FnMut(
     for (compiled, group) in compiled.iter().zip(tape.groups.iter_mut()) {
         let (program, words) = (&compiled.program, group.example().len());
         for arguments in group.arguments.chunks_exact_mut(words) {
-            lists(program).for_each(|(own, limit)| visit(arguments, &program.outputs[own], first + own, limit as usize));
+            lists(program)
+                .for_each(|(own, limit)| visit(arguments, &program.outputs[own], first + own, limit as usize));
             first += program.outputs.len();
         }
     }
@@ -68,9 +69,10 @@ pub(super) fn run_with_room(
     tape: &mut Tape,
     run: impl Fn(&mut Tape, Part) -> Result<Box<Readback>>,
 ) -> Result<Box<Readback>> {
-    let can_repeat = !compiled.iter().map(|compiled| &compiled.program).any(|program| {
-        program.passes.iter().flat_map(|pass| &pass.sinks).any(|sink| changes_an_image(program, sink))
-    });
+    let can_repeat = !compiled
+        .iter()
+        .map(|compiled| &compiled.program)
+        .any(|program| program.passes.iter().flat_map(|pass| &pass.sinks).any(|sink| changes_an_image(program, sink)));
     let items: usize = tape.groups.iter().map(|group| group.count).sum();
     each_list(compiled, tape, |arguments, output, _, limit| {
         let (queries, trains) = output.shape.get(arguments);

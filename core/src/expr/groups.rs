@@ -148,7 +148,9 @@ impl Group {
         if words > own {
             self.arguments.try_reserve(all - self.arguments.len()).map_err(|_| Error::host_memory(all as u128 * 8))?;
             self.arguments.resize(all, 0);
-            (1..self.count).rev().for_each(|item| self.arguments.copy_within(item * own..(item + 1) * own, item * words));
+            (1..self.count)
+                .rev()
+                .for_each(|item| self.arguments.copy_within(item * own..(item + 1) * own, item * words));
         }
         Ok(())
     }

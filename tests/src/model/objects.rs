@@ -19,8 +19,12 @@ pub fn components(mask: &[bool], cols: usize, connect: Connect) -> Vec<u32> {
             }
             labels[at] = count;
             let near = |own: usize, len: usize| own.saturating_sub(1)..len.min(own + 2);
-            for (row, col) in near(at / cols, mask.len() / cols).flat_map(|row| near(at % cols, cols).map(move |col| (row, col))) {
-                open.extend((connect == Connect::Eight || row == at / cols || col == at % cols).then_some(row * cols + col));
+            for (row, col) in
+                near(at / cols, mask.len() / cols).flat_map(|row| near(at % cols, cols).map(move |col| (row, col)))
+            {
+                open.extend(
+                    (connect == Connect::Eight || row == at / cols || col == at % cols).then_some(row * cols + col),
+                );
             }
         }
     }
@@ -29,17 +33,26 @@ pub fn components(mask: &[bool], cols: usize, connect: Connect) -> Vec<u32> {
 
 /// `label`.
 pub(super) fn labels(mask: &Image, connect: Connect) -> Image {
-    let labels = components(&Vec::from_iter(mask.values.iter().map(|value| value.is_non_zero())), mask.size.cols, connect);
-    Image { ty: Kind::U32.times(1), size: mask.size, values: labels.into_iter().map(|it| Num::Int(it.into())).collect() }
+    let labels =
+        components(&Vec::from_iter(mask.values.iter().map(|value| value.is_non_zero())), mask.size.cols, connect);
+    Image {
+        ty: Kind::U32.times(1),
+        size: mask.size,
+        values: labels.into_iter().map(|it| Num::Int(it.into())).collect(),
+    }
 }
 
 /// `canny` or `canny_l2` of an image of integers.
 pub fn edges(src: &Image, [low, high]: [f64; 2], is_euclidean: bool) -> Image {
     let [rows, cols] = [src.size.rows, src.size.cols].map(|len| len as isize);
-    let pixel = |row: isize, col: isize| src.pixel(row.clamp(0, rows - 1) as usize, col.clamp(0, cols - 1) as usize)[0].int();
+    let pixel =
+        |row: isize, col: isize| src.pixel(row.clamp(0, rows - 1) as usize, col.clamp(0, cols - 1) as usize)[0].int();
     let slopes = |row, col| {
         let weighed = |step: &dyn Fn(isize) -> i128| step(-1) + 2 * step(0) + step(1);
-        [weighed(&|i| pixel(row + i, col + 1) - pixel(row + i, col - 1)), weighed(&|i| pixel(row + 1, col + i) - pixel(row - 1, col + i))]
+        [
+            weighed(&|i| pixel(row + i, col + 1) - pixel(row + i, col - 1)),
+            weighed(&|i| pixel(row + 1, col + i) - pixel(row - 1, col + i)),
+        ]
     };
     let size = |row, col| match slopes(row, col) {
         _ if !((0..rows).contains(&row) && (0..cols).contains(&col)) => 0.0,
@@ -73,7 +86,9 @@ pub(super) fn by_key(
     mask: Option<&Image>,
 ) -> Vec<Option<Vec<Expected>>> {
     let mut groups = vec![Vec::new(); count];
-    for (index, key) in keys.values.iter().enumerate().filter(|(index, _)| mask.is_none_or(|it| it.values[*index].is_non_zero())) {
+    for (index, key) in
+        keys.values.iter().enumerate().filter(|(index, _)| mask.is_none_or(|it| it.values[*index].is_non_zero()))
+    {
         let at = Point { row: index / src.size.cols, col: index % src.size.cols };
         if let Some(group) = usize::try_from(key.int()).ok().and_then(|key| groups.get_mut(key)) {
             group.push((at, src.pixel(at.row, at.col).repeat(2)));
@@ -105,7 +120,13 @@ impl Choice {
     }
 
     /// The total, and then the numbers of the items, given the images of its [`operands`](Self::operands).
-    pub(super) fn list(self, value: &Image, mut pixels: Vec<usize>, operands: &[Rc<Image>], limit: usize) -> Vec<Expected> {
+    pub(super) fn list(
+        self,
+        value: &Image,
+        mut pixels: Vec<usize>,
+        operands: &[Rc<Image>],
+        limit: usize,
+    ) -> Vec<Expected> {
         if let Some(score) = operands.first() {
             pixels.retain(|&at| !score.values[at].is_nan());
             pixels.sort_by(|&a, &b| score.values[b].compare(score.values[a]).expect("no NaN is left"));
@@ -113,7 +134,9 @@ impl Choice {
         let total = Exactly(pixels.len().into());
         if let Choice::Survivors { iou, .. } = self {
             let corners = |at: usize| std::array::from_fn(|corner| operands[1].values[4 * at + corner].float() as f32);
-            let clash = |a: usize, b: usize| operands[2].values[a] == operands[2].values[b] && overlaps(corners(a), corners(b), iou);
+            let clash = |a: usize, b: usize| {
+                operands[2].values[a] == operands[2].values[b] && overlaps(corners(a), corners(b), iou)
+            };
             pixels = survivors(&pixels, limit, clash);
         }
         let items = pixels.iter().take(limit).flat_map(|&at| value.pixel(at / value.size.cols, at % value.size.cols));

@@ -165,7 +165,8 @@ impl<'a> Evaluator<'a> {
             return known.clone();
         }
         let tree = self.tree;
-        let beside = if let Op::Reduced(_) | Op::Keyed(..) = tree[id].op { self.sized(tree[id].operands[0]).size } else { size };
+        let beside =
+            if let Op::Reduced(_) | Op::Keyed(..) = tree[id].op { self.sized(tree[id].operands[0]).size } else { size };
         let operands: Vec<_> =
             tree[id].operands.iter().map(|&id| self.image(id, tree[id].size.unwrap_or(beside))).collect();
         let image = Rc::new(match &tree[id].op {
@@ -204,7 +205,13 @@ fn value(op: &Op, operands: &[Rc<Image>], row: usize, col: usize, channel: usize
         }
         Op::Lut => operands[1].pixel(0, here(0)[0].int().clamp(0, operands[1].size.cols as i128 - 1) as usize)[channel],
         Op::Cached => here(0)[channel],
-        Op::Spatial(..) | Op::Call(..) | Op::Reduced(_) | Op::RunningSums(_) | Op::Keyed(..) | Op::Label(_) | Op::Canny(..) => {
+        Op::Spatial(..)
+        | Op::Call(..)
+        | Op::Reduced(_)
+        | Op::RunningSums(_)
+        | Op::Keyed(..)
+        | Op::Label(_)
+        | Op::Canny(..) => {
             unreachable!("computed a whole image at a time")
         }
     }

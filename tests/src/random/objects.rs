@@ -85,7 +85,8 @@ pub fn list(b: &mut Builder, src: Id) -> (Id, Action) {
         0 => (Choice::First, [0, 1, 40, 3000, usize::MAX]),
         1 => (Choice::Best(score), [0, 1, 40, 3000, 65_536]),
         _ => {
-            let (boxes, class, iou) = (boxes(b, size), b.aside(|b| b.condition(size)), b.choose(&[-1.0, 0.0, 0.25, 0.5, 1.0]));
+            let (boxes, class, iou) =
+                (boxes(b, size), b.aside(|b| b.condition(size)), b.choose(&[-1.0, 0.0, 0.25, 0.5, 1.0]));
             (Choice::Survivors { score, boxes, class, iou }, [0, 1, 40, 300, 1000])
         }
     };

@@ -84,7 +84,9 @@ fn varied(b: &mut Builder, mut op: Reduced, mut operands: Vec<Id>) -> (Reduced, 
             operands.truncate(2);
             operands.push(b.aside(|b| b.condition(size)));
         }
-        (1..=3, Reduction::Histogram(_)) => op.reduction = Reduction::Histogram(lazy_binning(b, op.grouping.grid(size))),
+        (1..=3, Reduction::Histogram(_)) => {
+            op.reduction = Reduction::Histogram(lazy_binning(b, op.grouping.grid(size)))
+        }
         (1, Reduction::MinVal) => op.reduction = Reduction::MaxVal,
         (1, Reduction::ArgMin) => op.reduction = Reduction::ArgMax,
         (1, Reduction::Mean) => op.reduction = Reduction::StdDev,

@@ -66,7 +66,10 @@ pub fn check_laws(case: &Case, seed: u64) -> Result<(), String> {
 
     let laws_on = |dev: &Tester, unfused_too: bool| {
         let first = hold(dev, case, &|_| false, &expected)?;
-        let again = THREE_THREADS.install(|| run(dev, &[case], &|_| false)).map_err(|error| format!("rerun: {error}"))?.remove(0);
+        let again = THREE_THREADS
+            .install(|| run(dev, &[case], &|_| false))
+            .map_err(|error| format!("rerun: {error}"))?
+            .remove(0);
         let bits =
             |results: &Numbers<Num>| results.concat().into_iter().map(|n| n.float().to_bits()).collect::<Vec<_>>();
         if again != first || bits(&again) != bits(&first) {
@@ -92,11 +95,14 @@ pub fn check_laws(case: &Case, seed: u64) -> Result<(), String> {
 pub fn check_batch(cases: &[Case], seed: u64) -> Result<(), String> {
     let (items, expected) = (Vec::from_iter(cases), Vec::from_iter(cases.iter().map(expected)));
     let policy = policy(&cases[0], &mut Rng::with_seed(seed));
-    for dev in [Tester(Device::cpu())].into_iter().chain(device().is_gpu().then(|| Tester(device().with_policy(policy)))) {
+    for dev in
+        [Tester(Device::cpu())].into_iter().chain(device().is_gpu().then(|| Tester(device().with_policy(policy))))
+    {
         let batched = || run(&dev, &items, &|_| false).map_err(|error| format!("a batch on {}: {error}", dev.0));
         let first = batched()?;
         for (item, (results, expected)) in first.iter().zip(&expected).enumerate() {
-            compare(&dev, results, expected).map_err(|problem| format!("{policy:?}: item {item}: {problem}\n{:?}", cases[item]))?;
+            compare(&dev, results, expected)
+                .map_err(|problem| format!("{policy:?}: item {item}: {problem}\n{:?}", cases[item]))?;
         }
         if batched()? != first {
             return Err(format!("on {}: a rerun of a batch gave other bits", dev.0));

@@ -45,8 +45,12 @@ pub const SEARCHED: &[Type] = &[Kind::U8.times(1), Kind::F32.times(1)];
 /// The types that a case can reduce by key.
 pub const KEYED: &[Type] = &[Kind::U8.times(1), Kind::I64.times(1), Kind::F32.times(1)];
 /// The types that a case can list, each with the kind of its scores.
-pub const LISTED: &[(Type, Kind)] =
-    &[(Kind::U8.times(1), Kind::F32), (Kind::U8.times(3), Kind::I8), (Kind::F32.times(1), Kind::U64), (Kind::I64.times(1), Kind::F64)];
+pub const LISTED: &[(Type, Kind)] = &[
+    (Kind::U8.times(1), Kind::F32),
+    (Kind::U8.times(3), Kind::I8),
+    (Kind::F32.times(1), Kind::U64),
+    (Kind::I64.times(1), Kind::F64),
+];
 
 /// For each sink, the numbers of its result and then the parents of its destinations.
 type Results = Vec<Vec<Num>>;

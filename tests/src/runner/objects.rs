@@ -27,7 +27,9 @@ pub fn keyed<'a>(arena: &'a Arena, op: &Reduced, count: usize, ty: Type, operand
                 Reduction::MinVal => Element::wrap(delivered!(min_val(src))),
                 Reduction::Mean => Element::wrap(delivered!(mean(src))),
                 Reduction::ArgMax => Element::wrap(delivered!(arg_max(src))),
-                Reduction::Histogram(ref binning) => share(arena, histogram(src, bins(binning)).per_key(keys, count).mask(mask).lazy()),
+                Reduction::Histogram(ref binning) => {
+                    share(arena, histogram(src, bins(binning)).per_key(keys, count).mask(mask).lazy())
+                }
                 _ => panic!("no case can hold {op:?} by key"),
             }
         }};

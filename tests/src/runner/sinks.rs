@@ -354,6 +354,12 @@ pub fn gather_all<'a>(tasks: &mut Tasks<'a>) -> impl Gathered + use<'a> {
         narrow,
         wide,
         others,
-        (all_of_one_kind!(tasks, u8, u16), all_of_one_kind!(tasks, f32, f64), integrals(tasks), reductions_by_key(tasks), all_lists(tasks)),
+        (
+            all_of_one_kind!(tasks, u8, u16),
+            all_of_one_kind!(tasks, f32, f64),
+            integrals(tasks),
+            reductions_by_key(tasks),
+            all_lists(tasks),
+        ),
     )
 }

@@ -123,7 +123,10 @@ fn batches_nest_and_sit_beside_other_sinks() -> Result<()> {
     let pixel = |row: usize, col: usize| image.roi(row..row + 1, col..col + 1).unwrap();
     let row = |row| (max_val(pixel(row, 2)), batch((0..3).map(move |col| (col != 1).then(|| sum(pixel(row, col))))));
     let found = dev.run((sum(&image), batch((0..2).map(row)), min_val(&image)))?;
-    assert_eq!(found, (21, vec![(Some(3), vec![Some(1), None, Some(3)]), (Some(6), vec![Some(4), None, Some(6)])], Some(1)));
+    assert_eq!(
+        found,
+        (21, vec![(Some(3), vec![Some(1), None, Some(3)]), (Some(6), vec![Some(4), None, Some(6)])], Some(1))
+    );
 
     let mut counter = dev.upload((1, 2), &[3u8, 4])?;
     assert_eq!(dev.run(update_with(&mut counter, |old| (old + 1, batch([1, 2].map(|k| sum(old * k))))))?, [7, 14]);
@@ -135,7 +138,9 @@ fn a_bad_item_is_named_and_nothing_is_written() -> Result<()> {
     let dev = device();
     let (sources, mut tensor) = ([2, 2, 3].map(|cols| dev.row(&vec![7u8; cols]).unwrap()), dev.zeros::<u8>((3, 2))?);
     let outcome = dev.run(batch(sources.iter().zip(tensor.row_chunks_mut(1)?).map(|(src, slab)| store(src, slab))));
-    assert!(matches!(&outcome, Err(Error::BadItem { index: 2, error, .. }) if matches!(**error, Error::SizeMismatch { .. })));
+    assert!(
+        matches!(&outcome, Err(Error::BadItem { index: 2, error, .. }) if matches!(**error, Error::SizeMismatch { .. }))
+    );
     assert_refused!(outcome, BadItem, "item 2", "1x3");
     assert_eq!(tensor.to_vec()?, [0; 6]);
     assert_refused!(dev.0.run(batch((0..=1 << 20).map(|_| sum(&tensor)))), LimitExceeded, "items");
@@ -168,7 +173,9 @@ fn a_chosen_flip_reads_its_source_once() -> Result<()> {
     let chosen = |is_flipped: bool| select(is_flipped, flip(small, Flip::LeftRight), small);
     dev.run(batch(flips.into_iter().zip(tensor.row_chunks_mut(9)?).map(|(it, slab)| store(chosen(it), slab))))?;
     for (is_flipped, slab) in flips.into_iter().zip(tensor.row_chunks(9)?) {
-        assert!(slab.to_vec()? == if is_flipped { dev.pixels(flip(small, Flip::LeftRight))? } else { dev.pixels(small)? });
+        assert!(
+            slab.to_vec()? == if is_flipped { dev.pixels(flip(small, Flip::LeftRight))? } else { dev.pixels(small)? }
+        );
     }
     assert_eq!(explain(&sum(chosen(true)))?.to_string().matches("= load").count(), 4);
     Ok(())

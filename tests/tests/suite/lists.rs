@@ -35,7 +35,12 @@ fn top_k_of_noise_of_ties_and_of_a_slope() -> Result<()> {
     hold_top_k("noise", 333, &noise, &[0, 1, 100, 2500])?;
     hold_top_k("both zeros", 301, &Vec::from_iter((0..len).map(|at| [0.0f32, -0.0][at % 2])), &[1, 70])?;
     hold_top_k("a slope", 1, &Vec::from_iter((0..len).map(|at| at as f32)), &[90])?;
-    hold_top_k("few numbers", len, &Vec::from_iter(noise.iter().map(|&x| if x > 0.499 { x } else { f32::NAN })), &[500])?;
+    hold_top_k(
+        "few numbers",
+        len,
+        &Vec::from_iter(noise.iter().map(|&x| if x > 0.499 { x } else { f32::NAN })),
+        &[500],
+    )?;
     hold_top_k("no numbers", 333, &vec![f32::NAN; len], &[5])?;
     hold_top_k("bytes", 333, &Vec::from_iter((0..len).map(|_| rng.i8(..))), &[600])?;
     hold_top_k("close words", 333, &Vec::from_iter((0..len).map(|_| (1 << 40) + rng.u64(..5000))), &[30])?;
@@ -83,7 +88,14 @@ fn nms_follows_a_chain_in_which_each_box_frees_the_next_but_one() -> Result<()> 
 fn a_box_with_no_area_or_a_nan_overlaps_nothing() -> Result<()> {
     let dev = device();
     let whole = [0.0, 0.0, 4.0, 4.0];
-    let boxes = dev.row(&[[1.0, 1.0, 1.0, 3.0], [4.0, 4.0, 0.0, 0.0], [f32::NAN, 0.0, 4.0, 4.0], whole, whole, [0.0, 0.0, 4.0, f32::NAN]])?;
+    let boxes = dev.row(&[
+        [1.0, 1.0, 1.0, 3.0],
+        [4.0, 4.0, 0.0, 0.0],
+        [f32::NAN, 0.0, 4.0, 4.0],
+        whole,
+        whole,
+        [0.0, 0.0, 4.0, f32::NAN],
+    ])?;
     assert_eq!(dev.run(nms(col_index(), &boxes, 0u8, -1.0, 9))?.items, [0, 1, 2, 3, 5]);
     Ok(())
 }
@@ -143,7 +155,8 @@ fn a_list_holds_structs_up_to_its_capacity_and_zeros_after_them() -> Result<()> 
 fn a_list_of_an_update_has_the_old_values() -> Result<()> {
     let dev = device();
     let mut image = dev.image(50, 70, |row, col| (row + col) as u8)?;
-    let (first, best) = dev.run(update_with(&mut image, |old| (old * 0, (collect(old, 2).mask(old.gt(100)), top_k(old, old, 2)))))?;
+    let (first, best) =
+        dev.run(update_with(&mut image, |old| (old * 0, (collect(old, 2).mask(old.gt(100)), top_k(old, old, 2)))))?;
     assert_eq!((first.items, best.items, dev.run(sum(&image))?), (vec![101, 101], vec![118, 117], 0));
     Ok(())
 }

@@ -57,9 +57,10 @@ fn labels_are_those_of_scipy_and_regions_those_of_opencv() -> Result<()> {
         let labels = label(mask, connect);
         assert!(dev.pixels(labels.cast::<u16>())? == opencv::<u16>(&format!("label_{name}")), "{connect:?}");
         let (found, expected) = (dev.run(regions(labels, 5000))?, opencv::<f64>(&format!("regions_{name}")));
-        let numbers = found.items.iter().flat_map(|&Region { area, bounds: Rect { row, col, rows, cols }, centre, .. }| {
-            [col as f64, row as f64, cols as f64, rows as f64, area as f64, centre[1], centre[0]]
-        });
+        let numbers =
+            found.items.iter().flat_map(|&Region { area, bounds: Rect { row, col, rows, cols }, centre, .. }| {
+                [col as f64, row as f64, cols as f64, rows as f64, area as f64, centre[1], centre[0]]
+            });
         assert!(numbers.eq(expected) && found.items.iter().map(|it| u64::from(it.label)).eq(1..=found.total));
     }
     Ok(())
@@ -69,7 +70,8 @@ fn labels_are_those_of_scipy_and_regions_those_of_opencv() -> Result<()> {
 fn regions_skip_gaps_and_stop_at_their_limit() -> Result<()> {
     let dev = device();
     let labels = dev.upload((2, 3), &[7i64, -4, 2, 7, 0, 1 << 40])?;
-    let listed = |found: Listed<Region>| (Vec::from_iter(found.items.iter().map(|it| (it.label, it.area))), found.total);
+    let listed =
+        |found: Listed<Region>| (Vec::from_iter(found.items.iter().map(|it| (it.label, it.area))), found.total);
     assert_eq!(listed(dev.run(regions(&labels, 9))?), (vec![(2, 1), (7, 2)], 1 << 40));
     assert_eq!(listed(dev.run(regions(&labels, 6).mask(col_index().lt(2)))?), (vec![], 7));
     assert_eq!(listed(dev.run(regions(&labels, 0))?), (vec![], 1 << 40));
@@ -126,12 +128,19 @@ fn keys_in_runs_at_random_and_all_alike_share_a_pass_with_other_sinks() -> Resul
     let values = Vec::from_iter((0..rows * cols).map(|_| rng.f32() - 0.3));
     let src = dev.upload((rows, cols), &values)?;
     for (count, run) in [(1, 1), (3, 1), (200, 700), (40_000, 1), (5000, 3)] {
-        let keys = Vec::from_iter((0..rows * cols).step_by(run).flat_map(|_| vec![rng.u32(..count + count / 3); run]).take(rows * cols));
+        let keys = Vec::from_iter(
+            (0..rows * cols).step_by(run).flat_map(|_| vec![rng.u32(..count + count / 3); run]).take(rows * cols),
+        );
         let (on_device, count) = (dev.upload((rows, cols), &keys)?, count as usize);
         let whole = (src.cast::<f64>() * 1e15).cast::<i64>();
         let sinks = || {
             let exact = (sum(whole).per_key(&on_device, count), min_max(&src).per_key(&on_device, count));
-            (exact, Running::reduce(&src).per_key(&on_device, count), arg_max(&src).per_key(&on_device, count), max_val(&src))
+            (
+                exact,
+                Running::reduce(&src).per_key(&on_device, count),
+                arg_max(&src).per_key(&on_device, count),
+                max_val(&src),
+            )
         };
         let [launch] = &planned_launches(&explain(&sinks())?).to_vec()[..] else { panic!("not one launch") };
         assert!(launch.techniques.contains(&"atomic keys") && launch.techniques.contains(&"sorted keys"));
@@ -139,10 +148,14 @@ fn keys_in_runs_at_random_and_all_alike_share_a_pass_with_other_sinks() -> Resul
         let found @ ((sums, extremes), means, places, _) = &dev.run(sinks())?;
         assert!(dev.run(sinks())? == *found, "a rerun differs");
         let mut groups = vec![Vec::new(); count];
-        keys.iter().enumerate().filter(|(_, key)| (**key as usize) < count).for_each(|(at, &key)| groups[key as usize].push(at));
+        keys.iter()
+            .enumerate()
+            .filter(|(_, key)| (**key as usize) < count)
+            .for_each(|(at, &key)| groups[key as usize].push(at));
         for (key, group) in groups.iter().enumerate() {
             let own = || group.iter().map(|&at| values[at]);
-            let total = own().map(|value| (f64::from(value) * 1e15).round_ties_even() as i64).fold(0, i64::wrapping_add);
+            let total =
+                own().map(|value| (f64::from(value) * 1e15).round_ties_even() as i64).fold(0, i64::wrapping_add);
             assert_eq!((sums[key], extremes[key]), (total, own().reduce(f32::min).zip(own().reduce(f32::max))));
             let best = group.iter().rev().max_by(|&&a, &&b| values[a].total_cmp(&values[b]));
             assert_eq!(places[key], best.map(|at| Point { row: at / cols, col: at % cols }));
@@ -158,7 +171,10 @@ fn results_by_key_stay_on_the_device() -> Result<()> {
     let dev = device();
     let (src, keys) = (dev.row(&[1u8, 2, 1, 0, 3])?, dev.row(&[1i64, 1, -1, (1 << 32) + 1, 0])?);
     let (mut counts, mut peaks) = (dev.upload((2, 3), &[10u16; 6])?, dev.upload((3, 1), &[9u8; 3])?);
-    dev.run((histogram(&src, Bins::each(3)).per_key(&keys, 2).add_to(&mut counts), max_val(&src).per_key(&keys, 3).write_to(&mut peaks)))?;
+    dev.run((
+        histogram(&src, Bins::each(3)).per_key(&keys, 2).add_to(&mut counts),
+        max_val(&src).per_key(&keys, 3).write_to(&mut peaks),
+    ))?;
     assert_eq!((counts.to_vec()?, peaks.to_vec()?), (vec![10, 10, 10, 10, 11, 11], vec![3, 2, 9]));
     assert_eq!(dev.pixels(min_val(&src).per_key(&keys, 2).spread())?, [1, 1, 255, 255, 3]);
     assert_eq!(dev.pixels(sum(&src).per_key(&keys, 0).spread())?, [0; 5]);

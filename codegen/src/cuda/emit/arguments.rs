@@ -11,8 +11,8 @@ use crate::ir::{Slot, Table, View};
 #[derive(Default)]
 pub(crate) struct Arguments {
     declared: Vec<(String, Range<Slot>)>,
-    /// For each first slot, its place in `declared`.
-    numbers: FxHashMap<Slot, usize>,
+    /// For each first slot and what it is read as, its place in `declared`.
+    numbers: FxHashMap<(Slot, &'static str), usize>,
     /// The slots of `F32`s. They come last, two to a word, so that one instruction loads two weights.
     pub floats: Vec<Slot>,
     float_numbers: FxHashMap<Slot, usize>,
@@ -43,8 +43,8 @@ impl Arguments {
         self.name(table.slot, "u64", "table", &format!("[{}]", table.len), table.len)
     }
 
-    fn name(&mut self, slot: Slot, ty: &str, stem: &str, dimension: &str, len: u32) -> String {
-        let number = *self.numbers.entry(slot).or_insert_with(|| {
+    fn name(&mut self, slot: Slot, ty: &str, stem: &'static str, dimension: &str, len: u32) -> String {
+        let number = *self.numbers.entry((slot, stem)).or_insert_with(|| {
             self.declared.push((format!("{ty} {stem}{}{dimension};", self.declared.len()), slot..slot + len));
             self.declared.len() - 1
         });

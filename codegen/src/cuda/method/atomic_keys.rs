@@ -40,7 +40,8 @@ impl Part {
     fn flipped(self) -> String {
         let Part(op, ty) = self;
         let all = carrier(ty).mask();
-        let sign = if ty.is_int() && ty.is_signed() && matches!(op, BinaryOp::Min | BinaryOp::Max) { all / 2 + 1 } else { 0 };
+        let sign =
+            if ty.is_int() && ty.is_signed() && matches!(op, BinaryOp::Min | BinaryOp::Max) { all / 2 + 1 } else { 0 };
         format!("({}){:#x}ull", carrier(ty), sign ^ if matches!(op, BinaryOp::Min | BinaryOp::And) { all } else { 0 })
     }
 
@@ -141,7 +142,10 @@ impl Method for AtomicKeys {
         self.runs.open(e);
         if let Some((slots, offset)) = self.cache {
             let words = slots as usize * (2 * self.parts.len() + 1);
-            say!(e, "for (u32 i = threadIdx.x; i < {words}; i += blockDim.x) ((u32*)(shared_memory() + {offset}))[i] = 0;");
+            say!(
+                e,
+                "for (u32 i = threadIdx.x; i < {words}; i += blockDim.x) ((u32*)(shared_memory() + {offset}))[i] = 0;"
+            );
         }
     }
 

@@ -88,7 +88,10 @@ impl Walk for UnionFind {
             let names = e.compute_pixel(Place::HERE, &self.sink.pixel_values());
             say!(e, "return is_seed = {}, {};", names.get(1).map_or("false", String::as_str), names[0]);
         });
-        say!(e, "const ComponentScratch scratch{{p.sync, p.bits, p.parents, p.numbers, p.roots, p.of_blocks, (u32)p.log_width}};");
+        say!(
+            e,
+            "const ComponentScratch scratch{{p.sync, p.bits, p.parents, p.numbers, p.roots, p.of_blocks, (u32)p.log_width}};"
+        );
         let (image, is_seeded, unroll) = (e.arguments.image(view), seed.is_some(), self.block.unroll);
         let function = format!("find_components<{has_diagonals}, {is_seeded}, {unroll}>");
         e.waiting(|_| true, &format!("{function}(grid, rows, cols, scratch, {image}, staging, flags_at);"));

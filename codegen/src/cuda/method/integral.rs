@@ -48,17 +48,17 @@ impl Share {
 }
 
 fn scan_lanes(survey: &Survey) -> u32 {
-        let (mut lanes, widest) =
-            (survey.lanes, survey.operands.iter().map(|operand| operand.pixel_bytes()).fold(1, u32::max));
-        while !survey.resamples
-            && !survey.has_long_loop
-            && lanes < 8
-            && 2 * lanes * widest <= INTEGRAL_CHUNK_BYTES
-            && 2 * lanes * survey.work <= MAX_UNROLLED_NODES
-        {
-            lanes *= 2;
-        }
-lanes
+    let (mut lanes, widest) =
+        (survey.lanes, survey.operands.iter().map(|operand| operand.pixel_bytes()).fold(1, u32::max));
+    while !survey.resamples
+        && !survey.has_long_loop
+        && lanes < 8
+        && 2 * lanes * widest <= INTEGRAL_CHUNK_BYTES
+        && 2 * lanes * survey.work <= MAX_UNROLLED_NODES
+    {
+        lanes *= 2;
+    }
+    lanes
 }
 
 impl Standalone for Integral {

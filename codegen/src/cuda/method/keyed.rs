@@ -12,7 +12,8 @@ use crate::ir::{BinaryOp, Graph, Keyed, SinkKind, Value};
 /// The primitive of each part of the state, if atomics can do them all in any order with the same result.
 fn atomic_parts(graph: &Graph, sink: &Keyed) -> Option<Vec<BinaryOp>> {
     let fold = &sink.reduce.fold;
-    let is_exact = |(&op, &part): (&BinaryOp, &Value)| !graph.ty(part).is_float() || matches!(op, BinaryOp::Min | BinaryOp::Max);
+    let is_exact =
+        |(&op, &part): (&BinaryOp, &Value)| !graph.ty(part).is_float() || matches!(op, BinaryOp::Min | BinaryOp::Max);
     fold.monoids(graph).filter(|ops| ops.iter().zip(&fold.left).all(is_exact))
 }
 

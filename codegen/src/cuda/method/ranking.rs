@@ -7,7 +7,9 @@ use super::{Demand, Standalone, items};
 use crate::cuda::emit::header::{MARKS, headers};
 use crate::cuda::emit::{Emitter, say};
 use crate::cuda::plan::survey::words;
-use crate::cuda::plan::{BlockShape, Call, Granularity, Layout, Order, Parameters, Partition, Pieces, Policy, Schedule, Survey};
+use crate::cuda::plan::{
+    BlockShape, Call, Granularity, Layout, Order, Parameters, Partition, Pieces, Policy, Schedule, Survey,
+};
 use crate::cuda::site::Place;
 use crate::cuda::walk::Walk;
 use crate::ir::{Listing, MAX_RANKED, Pass, Ranking, SinkKind, Suppression};
@@ -61,7 +63,11 @@ struct Ranker {
 impl Ranker {
     /// How many pixels are put in order.
     fn wanted(&self, call: &Call<'_>) -> u64 {
-        if self.sink.suppression().is_some() { MAX_RANKED.min(call.rows * call.cols) } else { call.word(self.sink.limit) }
+        if self.sink.suppression().is_some() {
+            MAX_RANKED.min(call.rows * call.cols)
+        } else {
+            call.word(self.sink.limit)
+        }
     }
 
     /// How many groups, and how many pixels, are few enough to end a select. Slack saves rounds, and costs sorting.
@@ -75,7 +81,12 @@ impl Ranker {
         (call.rows * call.cols).div_ceil(32 * u64::from(self.block.unroll))
     }
 
-    fn emit_suppression(&self, e: &mut Emitter<'_>, Suppression { traits, pair, suppresses }: &Suppression, rank: &str) {
+    fn emit_suppression(
+        &self,
+        e: &mut Emitter<'_>,
+        Suppression { traits, pair, suppresses }: &Suppression,
+        rank: &str,
+    ) {
         e.include(&SUPPRESSION);
         say!(e, "struct Traits {{ {}}};\nTraits* const traits = (Traits*)p.traits;", declare_parts(e.graph, traits));
         e.block_then("auto traits_at = [&](u32 index) INLINED -> Traits", ";", |e| {
@@ -86,7 +97,10 @@ impl Ranker {
             pair.iter().zip(["kept", "later"]).for_each(|(side, name)| e.bind_parts(side, name));
             say!(e, "return {};", e.compute(&[*suppresses])[0]);
         });
-        say!(e, "auto take = [&](u32 index, u32 place) INLINED {{ p.order[place] = index, traits[place] = traits_at(index); }};");
+        say!(
+            e,
+            "auto take = [&](u32 index, u32 place) INLINED {{ p.order[place] = index, traits[place] = traits_at(index); }};"
+        );
         e.waiting(|_| true, rank);
         say!(
             e,
@@ -119,7 +133,9 @@ impl Walk for Ranker {
     fn parameters(&self, list: &mut Parameters<'_>) {
         let is_swept = |call: &Call<'_>| u64::from(call.rows * call.cols > self.rooms(call)[1]);
         // Each of two selects may take three rounds for each word.
-        list.zeroed("u8", "counters", |call, _| (1, 32 + is_swept(call) * 6 * self.rank_words * u64::from(DIGIT_BYTES)));
+        list.zeroed("u8", "counters", |call, _| {
+            (1, 32 + is_swept(call) * 6 * self.rank_words * u64::from(DIGIT_BYTES))
+        });
         list.plain("u8", "bests", |call, _| (is_swept(call) * self.groups(call), 4 * self.rank_words));
         list.plain("u8", "ranks", |call, _| (2 * self.rooms(call)[1], 4 * self.rank_words));
         list.word("group_room", |call, _| self.rooms(call)[0]);
@@ -143,7 +159,10 @@ impl Walk for Ranker {
         });
         items::define_writers(e, &self.sink, "p.results");
         items::clear(e, &self.sink);
-        say!(e, "const RankingScratch scratch{{p.sync, (RankingCounters*)p.counters, p.bests, p.ranks, (u32)p.group_room, (u32)p.room}};");
+        say!(
+            e,
+            "const RankingScratch scratch{{p.sync, (RankingCounters*)p.counters, p.bests, p.ranks, (u32)p.group_room, (u32)p.room}};"
+        );
         let rank = format!(
             "const u32 total = rank_pixels<{ty}, {}>(grid, rows, cols, p.wanted, scratch, staging, key_at, take);",
             self.block.unroll

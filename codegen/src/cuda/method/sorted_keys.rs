@@ -19,7 +19,9 @@ pub(super) struct SortedKeys(pub Runs);
 impl SortedKeys {
     fn hand_in(&self, chunk: &Chunk) -> String {
         let (n, index) = (self.0.fold.number, chunk.index);
-        format!("((Fold{n}::State*)a.states{n})[{index} + start{n}] = state{n}, a.keys{n}[{index} + start{n}] = held{n};")
+        format!(
+            "((Fold{n}::State*)a.states{n})[{index} + start{n}] = state{n}, a.keys{n}[{index} + start{n}] = held{n};"
+        )
     }
 }
 
@@ -30,7 +32,8 @@ impl Method for SortedKeys {
 
     fn parameters(&self, list: &mut Parameters<'_>) {
         // A run's index has 32 bits. More pixels than that would need over 100 GB, and fail as an allocation.
-        let pixels = |call: &Call<'_>| Some(call.rows * call.cols).filter(|&all| all < (1 << 32) - 64).unwrap_or(u64::MAX);
+        let pixels =
+            |call: &Call<'_>| Some(call.rows * call.cols).filter(|&all| all < (1 << 32) - 64).unwrap_or(u64::MAX);
         let state_bytes = self.0.fold.state_bytes;
         list.plain("u8", "states", |call, _| (pixels(call), state_bytes));
         list.plain("u8", "heads", |_, launch| ((launch.blocks * launch.threads / 32).into(), state_bytes));

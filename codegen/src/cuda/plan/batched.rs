@@ -78,7 +78,8 @@ impl Layout {
         };
         suits && {
             let found = Layout::assuming_nothing(self.order, self.lanes).with_alignments(survey, arguments);
-            let is_aligned = |index: usize| (found.alignments >> (4 * index)) & 15 >= (self.alignments >> (4 * index)) & 15;
+            let is_aligned =
+                |index: usize| (found.alignments >> (4 * index)) & 15 >= (self.alignments >> (4 * index)) & 15;
             self.aligned_pixels & !found.aligned_pixels == 0
                 && (matches!(self.order, Order::Flat { .. })
                     || (0..survey.operands.len().min(CLASSED_OPERANDS)).all(is_aligned))

@@ -13,12 +13,12 @@ mod store;
 use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
-pub use count::{Count, Histogram};
 pub use components::Components;
-pub use keyed::Keyed;
-pub use listing::{ListTarget, Listing, MAX_RANKED, Ranking, Suppression};
+pub use count::{Count, Histogram};
 pub use grouping::{Cells, Grouping, Target};
 pub use integral::{Axes, Integral};
+pub use keyed::Keyed;
+pub use listing::{ListTarget, Listing, MAX_RANKED, Ranking, Suppression};
 pub use matching::{Goal, KnownNorm, Matching};
 pub use reduce::Reduce;
 pub use store::Store;

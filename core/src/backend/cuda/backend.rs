@@ -9,8 +9,7 @@ use super::variants::Variants;
 use super::{Gpu, PinnedBuffer, Stream, executor, explain};
 use crate::backend::stats::Counters;
 use crate::backend::{
-    Backend, Buffer, Code, Copy2d, Direction, Dispatch, Explanation, Outputs, PinnedMemory, Place,
-    downcast,
+    Backend, Buffer, Code, Copy2d, Direction, Dispatch, Explanation, Outputs, PinnedMemory, Place, downcast,
 };
 use crate::{Error, Result};
 

@@ -105,7 +105,8 @@ pub(super) unsafe fn enqueue(stream: &Arc<Stream>, mut dispatch: Dispatch<'_>, o
         for arguments in work.items_mut() {
             add_intermediates(program, arguments, |bytes| {
                 let offset = own_bytes;
-                own_bytes = offset.saturating_add((bytes as u64).checked_next_multiple_of(ALIGNMENT).unwrap_or(u64::MAX));
+                own_bytes =
+                    offset.saturating_add((bytes as u64).checked_next_multiple_of(ALIGNMENT).unwrap_or(u64::MAX));
                 Ok(offset)
             })?;
         }
@@ -113,7 +114,8 @@ pub(super) unsafe fn enqueue(stream: &Arc<Stream>, mut dispatch: Dispatch<'_>, o
     }
     let steps = steps(stream.gpu(), &dispatch)?;
     let Dispatch { mut works, borrows, has_foreign_memory, detached, counters, .. } = dispatch;
-    let [zeroed_bytes, plain_bytes] = [0, 1].map(|kind| steps.iter().map(|step| step.scratch()[kind]).fold(0, u64::max));
+    let [zeroed_bytes, plain_bytes] =
+        [0, 1].map(|kind| steps.iter().map(|step| step.scratch()[kind]).fold(0, u64::max));
     let plain_bytes = intermediate_bytes.saturating_add(plain_bytes);
 
     let mut results = None;

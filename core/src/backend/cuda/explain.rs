@@ -46,7 +46,15 @@ pub(super) fn describe(works: &[Work<'_>], passes: &[Placed], chip: Chip, policy
             }
         };
         let division = format!("{} blocks", launch.blocks);
-        plans.push(PassPlan { work, index, name, strategy, division, scratch_bytes: Some(scratch), launch: Some(launch) });
+        plans.push(PassPlan {
+            work,
+            index,
+            name,
+            strategy,
+            division,
+            scratch_bytes: Some(scratch),
+            launch: Some(launch),
+        });
         sources.push(source);
     }
     Explanation { passes: plans, cuda_source: translation_unit(&sources) }

@@ -100,7 +100,13 @@ impl Variants {
     }
 
     /// Unless it `may_compile`, it chooses among the variants that exist, and may find none.
-    pub fn choose<'a>(&self, work: &'a Work<'_>, index: usize, policy: Policy, may_compile: bool) -> Option<Wanted<'a>> {
+    pub fn choose<'a>(
+        &self,
+        work: &'a Work<'_>,
+        index: usize,
+        policy: Policy,
+        may_compile: bool,
+    ) -> Option<Wanted<'a>> {
         let (OfPass { survey, layouts }, pass) = (&self.passes[index], &work.program.passes[index]);
         let example = work.items().next().expect("a program has an item");
         let exact = match work.is_batched {

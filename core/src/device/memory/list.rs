@@ -101,7 +101,8 @@ impl<T: GpuValue> List<T> {
         let ([items, _], width) = (self.regions(), Self::carrier().bytes());
         let bytes = Region { size: (self.counts()?[0] as usize, 1).into(), ..items }.to_items::<u8>()?;
         try_collect(bytes.chunks_exact(items.pitch).map(|item| {
-            let mut scalars = item.chunks_exact(width).map(|bytes| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
+            let mut scalars =
+                item.chunks_exact(width).map(|bytes| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
             Ok(T::read_words(&mut || scalars.next().unwrap_or_default()))
         }))
     }

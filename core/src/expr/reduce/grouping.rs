@@ -31,7 +31,11 @@ pub enum Tiling {
     Cols,
     Tiles(Size),
     /// `keys` are `u32`. Those below `count` have a result, and so many `spare` cells follow that are always empty.
-    Keys { keys: Item, count: usize, spare: usize },
+    Keys {
+        keys: Item,
+        count: usize,
+        spare: usize,
+    },
 }
 
 /// One result for the whole image.
@@ -75,7 +79,8 @@ impl<K: PtrTraits> Grouped for PerKey<K> {
         /// A negative key, or one past 32 bits, becomes one that is past every count.
         static KEY: Operation = operation!("per_key", |graph, call| {
             let own = call.operands[0][0];
-            let wide = graph.convert(Conversion::As, own, if graph.ty(own).bytes() == 8 { Type::U64 } else { Type::U32 });
+            let wide =
+                graph.convert(Conversion::As, own, if graph.ty(own).bytes() == 8 { Type::U64 } else { Type::U32 });
             vec![graph.cast(wide, Type::U32)]
         });
         let keys = self.keys.shrink(tape).item;

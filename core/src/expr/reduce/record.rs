@@ -104,7 +104,13 @@ impl Request<'_> {
     }
 
     /// The size on which a reduction's operands, its mask and its keys agree.
-    pub(crate) fn source(self, tape: &mut Tape, name: &'static str, operands: &[Item], mask: Option<Item>) -> Result<Domain> {
+    pub(crate) fn source(
+        self,
+        tape: &mut Tape,
+        name: &'static str,
+        operands: &[Item],
+        mask: Option<Item>,
+    ) -> Result<Domain> {
         let Tiling::Keys { keys, .. } = self.tiling else { return tape.domain(name, operands, mask) };
         let operands = tape.meet(name, operands);
         tape.domain(name, &[operands, keys], mask)

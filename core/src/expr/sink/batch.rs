@@ -66,8 +66,7 @@ type RecordOne<'a> = dyn Fn(&mut Tape, usize) + 'a;
 
 fn record(tape: &mut Tape, count: usize, record_one: &RecordOne<'_>, is_batch: bool) {
     // The sinks of an update may read its old value, which only its own pass has.
-    let are_items =
-        tape.updates.0.is_empty() && (is_batch || (count >= MANY_SINKS && !share_inputs(tape, record_one)));
+    let are_items = tape.updates.0.is_empty() && (is_batch || (count >= MANY_SINKS && !share_inputs(tape, record_one)));
     tape.notes.extend([count as u64, are_items.into()]);
     for index in 0..count {
         match are_items {

@@ -3,9 +3,9 @@
 use gridfuse_codegen::ir::Type;
 use gridfuse_codegen::tape::{Action, SinkEntry};
 
-use crate::expr::{Domain, Tape};
 use crate::expr::operation;
 use crate::expr::tape::{Item, Operation};
+use crate::expr::{Domain, Tape};
 use crate::{PtrTraits, Result};
 
 /// A sink, or a reduction, that is limited to where `mask` is non-zero.

@@ -110,7 +110,8 @@ fn record<T: MaskValue>(tape: &mut Tape, labels: Item, limit: usize, request: Re
 
     let greatest = max_val(labels).lazy().cast::<u64>().shrink(tape).item;
     let one_pixel = tape.shape(greatest.size("regions")?);
-    let total = Some(Item { expression: tape.bind(Lower(lower_only_pixel), &[greatest], &[one_pixel.0]), ..Item::default() });
+    let total =
+        Some(Item { expression: tape.bind(Lower(lower_only_pixel), &[greatest], &[one_pixel.0]), ..Item::default() });
     let (value, mask) = (region(row_index(), moments).shrink(tape).item, has_pixels(moments).shrink(tape).item);
     Choice { total, ..Choice::first("regions", value, limit) }.record(tape, Request { mask: Some(mask), ..request })
 }

@@ -78,7 +78,8 @@ fn record(
 
     // The scores of each group lie side by side in its place of the grid, so that their best has the result's size.
     let ranks = running.size(BEST_LEVEL.name)?;
-    let size = ranks.changed("scores", Size { cols: grid.cols.saturating_mul(levels), ..grid }).checked(BEST_LEVEL.name)?;
+    let size =
+        ranks.changed("scores", Size { cols: grid.cols.saturating_mul(levels), ..grid }).checked(BEST_LEVEL.name)?;
     let words = [tape.shape(ranks).0, tape.shape(ranks.changed("groups", grid)).0, ty as u32];
     let scores = Item::over(size, tape.bind(Lower(lower_scores), &[running], &words));
     let tiling = if let Tiling::Whole = request.tiling { Tiling::Whole } else { Tiling::Tiles((1, levels).into()) };

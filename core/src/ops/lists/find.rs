@@ -3,10 +3,10 @@
 use gridfuse_codegen::ir::{BinaryOp, Type};
 
 use super::{Choice, Request, read_items};
-use crate::expr::{Tape, operation};
 use crate::expr::sink::Results;
 use crate::expr::sink::job::{Job, Task};
 use crate::expr::tape::{Item, Operation};
+use crate::expr::{Tape, operation};
 use crate::{Point, PtrTraits, Result, Scalar};
 
 /// What [`find_non_zero`] gives.
@@ -48,7 +48,8 @@ impl<P: PtrTraits> Task for Find<P> {
     }
 
     fn read(results: &mut Results<'_>) -> Result<Found> {
-        let listed = read_items(results, 1, |words| Point { row: (words[0] >> 32) as usize, col: words[0] as u32 as usize })?;
+        let listed =
+            read_items(results, 1, |words| Point { row: (words[0] >> 32) as usize, col: words[0] as u32 as usize })?;
         Ok(Found { points: listed.items, total: listed.total })
     }
 }

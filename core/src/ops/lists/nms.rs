@@ -54,7 +54,13 @@ impl<P: PtrTraits, B: PtrTraits, S: PtrTraits> Lister for Nms<P, B, S> {
     }
 }
 
-fn record(tape: &mut Tape, [value, boxes, score]: [Item; 3], iou: f32, limit: usize, request: Request<'_>) -> Result<()> {
+fn record(
+    tape: &mut Tape,
+    [value, boxes, score]: [Item; 3],
+    iou: f32,
+    limit: usize,
+    request: Request<'_>,
+) -> Result<()> {
     /// The corners, the area, and the class if there is one.
     static TRAITS: Operation = operation!("nms", |graph, call| {
         let area = inline::<area, f32>(graph, call.operands[0]);
@@ -68,7 +74,12 @@ fn record(tape: &mut Tape, [value, boxes, score]: [Item; 3], iou: f32, limit: us
     let traits = tape.apply(&TRAITS, &operands[..1 + usize::from(request.class.is_some())], &[]);
     let threshold = tape.push_words([iou.to_bits().into()]);
     let suppression = Some((traits, tape.structure.bind(Lower(lower_test), [], &[threshold])));
-    record_ranked(tape, Choice { suppression, ..Choice::first("nms", value, limit.min(MAX_RANKED as usize)) }, score, request)
+    record_ranked(
+        tape,
+        Choice { suppression, ..Choice::first("nms", value, limit.min(MAX_RANKED as usize)) },
+        score,
+        request,
+    )
 }
 
 /// NaN for a box that overlaps nothing.
@@ -86,7 +97,8 @@ fn overlap(a: [f32; 5], b: [f32; 5]) -> f32 {
 
 fn lower_test(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
     let [(kept, its_class), (later, own_class)] = [0, 1].map(|side| call.operands[side].split_at(5));
-    let (ratio, threshold) = (inline::<overlap, f32>(graph, &[kept, later].concat())[0], graph.param(call.words[0], Type::F32));
+    let (ratio, threshold) =
+        (inline::<overlap, f32>(graph, &[kept, later].concat())[0], graph.param(call.words[0], Type::F32));
     let mut all = Vec::from_iter(its_class.iter().zip(own_class).map(|(&a, &b)| graph.binary(BinaryOp::Eq, a, b)));
     all.push(graph.binary(BinaryOp::Lt, threshold, ratio));
     vec![graph.all(all)]

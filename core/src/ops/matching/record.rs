@@ -2,9 +2,9 @@
 
 use gridfuse_codegen::tape::{Action, Descriptors, Keep};
 
-use crate::expr::{Domain, Tape};
 use crate::expr::reduce::Measure;
 use crate::expr::tape::Item;
+use crate::expr::{Domain, Tape};
 use crate::{Error, Extent, Result, Size};
 
 /// Queries, train rows and a mask that fit each other.
@@ -39,6 +39,10 @@ impl Sets {
     pub fn record(self, tape: &mut Tape, measure: Measure, keep: Keep) {
         let sides = self.sides.map(|(item, size)| Descriptors { value: item.expression, shape: tape.shape(size) });
         let metric = tape.structure.bind(measure.lower, [], &[measure.word]);
-        tape.sink(self.sides[0].1.changed("pairs", self.pairs()), self.mask, Action::Match { sides, metric, norm: measure.known, keep });
+        tape.sink(
+            self.sides[0].1.changed("pairs", self.pairs()),
+            self.mask,
+            Action::Match { sides, metric, norm: measure.known, keep },
+        );
     }
 }

@@ -115,7 +115,13 @@ fn lower_flip(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
 /// `src` with its rows as columns.
 pub fn transpose<P: PtrTraits>(src: P) -> Expr<impl PtrTraits<Value = P::Value>> {
     reader("transpose", src, Border::Replicate, |tape, input| {
-        input.apply(tape, lower_transpose, input.resized(Size { rows: input.size.cols, cols: input.size.rows }), &[], &[])
+        input.apply(
+            tape,
+            lower_transpose,
+            input.resized(Size { rows: input.size.cols, cols: input.size.rows }),
+            &[],
+            &[],
+        )
     })
 }
 

@@ -94,7 +94,8 @@ pub(super) fn record_resize(
         let Some(between) = row_means.or(filtered_rows(tape, inter, *input.size, size)) else {
             return input.apply(tape, lower_resize, result, fill.as_slice(), &words(Stage::Whole));
         };
-        let across = input.apply(tape, lower_resize, input.size.changed(ACROSS, between), &[], &words(Stage::Across))?;
+        let across =
+            input.apply(tape, lower_resize, input.size.changed(ACROSS, between), &[], &words(Stage::Across))?;
         let operands: SmallVec<[Item; 2]> = fill.into_iter().chain([input.item]).collect();
         stored(tape, input, across)?.apply(tape, lower_resize, result, &operands, &words(Stage::Down))
     })

@@ -4,9 +4,9 @@ use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Edge, Field, FieldId, Graph, Sha
 use gridfuse_codegen::tape::{Lower, OpCall};
 use smallvec::SmallVec;
 
-use crate::expr::{Domain, Tape};
 use crate::expr::node::{node, own};
 use crate::expr::tape::Item;
+use crate::expr::{Domain, Tape};
 use crate::{Expr, GpuValue, PtrTraits, Result, Size};
 
 /// What lies outside an image, at any distance from it. A view is an image of its own.

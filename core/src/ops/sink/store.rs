@@ -4,11 +4,11 @@ use gridfuse_codegen::ir::{BinaryOp::*, Conversion, Type};
 use gridfuse_codegen::tape::Action;
 
 use crate::expr::Region;
-use crate::expr::{Domain, Tape};
 use crate::expr::operation;
 use crate::expr::sink::job::{Job, Task, no_output};
 use crate::expr::sink::record_store;
 use crate::expr::tape::{Item, Operation};
+use crate::expr::{Domain, Tape};
 use crate::{Error, Pixel, PtrTraits, Result, Size, ViewMut};
 
 /// Writes `src` to `dst`, which must have its size.

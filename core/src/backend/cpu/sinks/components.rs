@@ -177,7 +177,8 @@ impl Labelling<'_> {
 
     /// Writes a band's pixels, given the value of each of its parts.
     fn paint<T: Copy + Default>(&self, band: &Band, value: impl Fn(usize) -> T) {
-        let (image, cols) = (Raster::of_view(self.sink.view, self.context.arguments), self.context.layout.image.cols.len());
+        let (image, cols) =
+            (Raster::of_view(self.sink.view, self.context.arguments), self.context.layout.image.cols.len());
         for (own, row) in band.rows.indices().enumerate() {
             // SAFETY: the view has the pass's size and holds `T`s, and no other band has this row.
             let (line, (first, runs)) = (unsafe { lanes_mut::<T>(image.at(row, 0), cols) }, band.row(own));

@@ -122,7 +122,8 @@ fn found_points_are_the_first_in_any_walk() {
         expected.resize(2 * limit as usize + 2, 0);
 
         let (at, target) = ([(); 2].map(|()| rig.graph.var(I32)), ir::ListTarget::Host { output: 0 });
-        let find = Sink::from(ir::Listing { flag, ranking: None, at, item: at.to_vec(), total: None, limit: slot, target });
+        let find =
+            Sink::from(ir::Listing { flag, ranking: None, at, item: at.to_vec(), total: None, limit: slot, target });
         let fold = sum_and_last_greatest(&mut rig.graph, byte);
         let walks_down = Sink::from(ir::Reduce { fold, grouping, target: Target::Host { output: 1 } });
         for sinks in [vec![find.clone()], vec![find, walks_down]] {

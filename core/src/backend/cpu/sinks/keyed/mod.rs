@@ -42,7 +42,11 @@ impl Keyed {
         Keyed {
             key: per_pixel(builder, sink.key),
             own: fold.stepped.iter().map(|&part| (per_pixel(builder, part), graph.ty(part).bytes())).collect(),
-            identity: fold.identity.iter().map(|&part| graph.as_const(part).expect("an identity is constant")).collect(),
+            identity: fold
+                .identity
+                .iter()
+                .map(|&part| graph.as_const(part).expect("an identity is constant"))
+                .collect(),
             gathers: fold.monoids(graph).and_then(|ops| ops.into_iter().zip(&fold.left).map(gather).collect()),
             combine: Function::new(graph, &[&fold.left[..], &fold.right].concat(), &fold.combined),
             finish: Finish::new(graph, &fold.left, &fold.finished, target),
@@ -93,7 +97,8 @@ impl Tally<'_> {
         unsafe {
             (0..own.len()).for_each(|part| moves::fill(own[part].1, states.start(part), identity[part], area.len()));
             for (_, records) in of_tasks {
-                let [start, end] = [first, first + area.len()].map(|key| records.keys.partition_point(|&it| (it as usize) < key));
+                let [start, end] =
+                    [first, first + area.len()].map(|key| records.keys.partition_point(|&it| (it as usize) < key));
                 for (keys, start) in records.keys[start..end].chunks(LANES).zip((start..).step_by(LANES)) {
                     for (lane, &key) in keys.iter().enumerate() {
                         for (part, &word) in records.state(start + lane).iter().enumerate() {
@@ -103,7 +108,8 @@ impl Tally<'_> {
                     }
                     combiner.run(keys.len());
                     for (lane, &key) in keys.iter().enumerate() {
-                        (0..own.len()).for_each(|part| moves::set_word(own[part].1, state(part, key), combiner.get(part, lane)));
+                        (0..own.len())
+                            .for_each(|part| moves::set_word(own[part].1, state(part, key), combiner.get(part, lane)));
                     }
                 }
             }
@@ -115,7 +121,8 @@ impl Tally<'_> {
 
 impl SinkRun for Tally<'_> {
     fn worker(&self) -> Result<Box<dyn SinkWorker + '_>> {
-        let places = HostBuffer::array(if self.sink.gathers.is_some() { self.grid.len() } else { 0 }, size_of::<u32>())?;
+        let places =
+            HostBuffer::array(if self.sink.gathers.is_some() { self.grid.len() } else { 0 }, size_of::<u32>())?;
         let (records, combiner) = (Records::new(self.sink.own.len()), self.combiner()?);
         Ok(Box::new(Clerk { tally: self, task: 0, records, places, runs: Vec::new(), combiner }))
     }
@@ -185,7 +192,9 @@ impl SinkWorker for Clerk<'_> {
             let first = self.records.keys.len();
             self.records.reserve(keys.len())?;
             for (lane, &key) in keys.iter().enumerate().filter(|&(_, &key)| (key as usize) < self.tally.grid.len()) {
-                let part = |&(register, bytes): &(Register, usize)| moves::word(bytes, machine.place(register).add(lane * bytes));
+                let part = |&(register, bytes): &(Register, usize)| {
+                    moves::word(bytes, machine.place(register).add(lane * bytes))
+                };
                 self.records.push(key, own.iter().map(part));
             }
             self.records.fold_neighbours(first, &mut self.combiner);
@@ -198,7 +207,9 @@ impl SinkWorker for Clerk<'_> {
         // SAFETY: there is a place for each cell if the parts have loops, and the combiner has its lanes.
         unsafe {
             match self.tally.sink.gathers {
-                Some(_) => sorted.keys.iter().for_each(|&key| self.places.start().cast::<u32>().add(key as usize).write(0)),
+                Some(_) => {
+                    sorted.keys.iter().for_each(|&key| self.places.start().cast::<u32>().add(key as usize).write(0))
+                }
                 None => sorted.fold_neighbours(0, &mut self.combiner),
             }
         }

@@ -60,8 +60,12 @@ pub(super) fn gather(op: BinaryOp, ty: Type) -> Option<Gather> {
         ($scalar:ty) => {
             match op {
                 BinaryOp::Add => gather!($scalar, |a, b| a + b),
-                BinaryOp::Min => gather!($scalar, |a, b| if a.is_nan() || (!b.is_nan() && b.total_cmp(&a).is_lt()) { b } else { a }),
-                BinaryOp::Max => gather!($scalar, |a, b| if a.is_nan() || (!b.is_nan() && b.total_cmp(&a).is_gt()) { b } else { a }),
+                BinaryOp::Min => {
+                    gather!($scalar, |a, b| if a.is_nan() || (!b.is_nan() && b.total_cmp(&a).is_lt()) { b } else { a })
+                }
+                BinaryOp::Max => {
+                    gather!($scalar, |a, b| if a.is_nan() || (!b.is_nan() && b.total_cmp(&a).is_gt()) { b } else { a })
+                }
                 _ => None,
             }
         };

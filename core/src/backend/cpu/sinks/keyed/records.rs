@@ -43,7 +43,9 @@ impl Records {
         order.extend(self.keys.iter().zip(0u32..).map(|(&key, record)| u64::from(key) << 32 | u64::from(record)));
         order.sort_unstable();
         sorted.reserve(order.len())?;
-        order.into_iter().for_each(|both| sorted.push((both >> 32) as u32, self.state(both as u32 as usize).iter().copied()));
+        order
+            .into_iter()
+            .for_each(|both| sorted.push((both >> 32) as u32, self.state(both as u32 as usize).iter().copied()));
         Ok(sorted)
     }
 

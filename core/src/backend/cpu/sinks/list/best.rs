@@ -109,7 +109,8 @@ impl SinkWorker for Judge<'_> {
         for (skipped, row) in (0..patch.len()).step_by(run).zip(patch.rows.indices()) {
             // SAFETY: the code has just written the flags and the keys.
             unsafe {
-                let (flags, keys) = (lanes(machine.place(flag).add(skipped), run), machine.place(key).add(skipped * bytes));
+                let (flags, keys) =
+                    (lanes(machine.place(flag).add(skipped), run), machine.place(key).add(skipped * bytes));
                 let first = layout.index(row, patch.cols.start);
                 match bytes {
                     4 => self.take::<u32>(flags, lanes(keys, run), first),

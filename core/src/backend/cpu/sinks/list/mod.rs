@@ -107,7 +107,8 @@ impl Writer {
                     }
                     ListTarget::Device { items, .. } => {
                         let rows = Area { rows: Span::new(first as i64, len), cols: Span::new(0, 1) };
-                        Raster::of_view(items, context.arguments).write_channels(rows, each, |part| evaluator.output(part));
+                        Raster::of_view(items, context.arguments)
+                            .write_channels(rows, each, |part| evaluator.output(part));
                     }
                 }
             }

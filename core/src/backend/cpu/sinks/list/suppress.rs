@@ -18,7 +18,10 @@ pub(super) struct Suppressor {
 
 impl Suppressor {
     pub fn new(graph: &Graph, at: [Value; 2], Suppression { traits, pair, suppresses }: &Suppression) -> Suppressor {
-        Suppressor { traits: Function::new(graph, &at, traits), test: Function::new(graph, &pair.concat(), &[*suppresses]) }
+        Suppressor {
+            traits: Function::new(graph, &at, traits),
+            test: Function::new(graph, &pair.concat(), &[*suppresses]),
+        }
     }
 
     /// The `candidates` that no earlier survivor suppresses, up to the writer's limit.
@@ -42,7 +45,10 @@ impl Suppressor {
                         test.point(parts + part, later.add(from * bytes));
                     }
                     test.run(len - from);
-                    is_lost[from..].iter_mut().zip(lanes::<u8>(test.output(0), len - from)).for_each(|(any, hit)| *any |= hit);
+                    is_lost[from..]
+                        .iter_mut()
+                        .zip(lanes::<u8>(test.output(0), len - from))
+                        .for_each(|(any, hit)| *any |= hit);
                 };
                 kept.chunks_exact(parts).for_each(|own| strike(own, 0, &mut is_lost));
                 for (lane, &index) in candidates.iter().enumerate() {
