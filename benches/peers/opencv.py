@@ -18,8 +18,9 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from references import FRAME_CROPS, MEAN, STD, H, W
-from workloads import REFERENCES, SIZES, UHD
+from references import CONFIDENCE, DISC, FRAME_CROPS, MEAN, OVERLAP, STD, TURN, H, W
+from workloads import REFERENCES, SIZES
+from workloads import WORKLOADS as ON_A_GPU
 
 ROTATION_BYTES = 256 << 20  # more than the last-level cache
 REPLAYS = 7
@@ -87,6 +88,54 @@ def crops(frame: Image, batch: Image) -> object:
     return batch
 
 
+def blur5(image: Image, other: Image, out: Image) -> object:
+    for source, target in [(image, out), (out, other), (other, out), (out, other), (other, out)]:
+        cv2.GaussianBlur(source, (5, 5), 0, target)
+    return out
+
+
+def ssim(a: Image, b: Image, planes: Image) -> object:
+    x, y, p, q, squares, product, scratch = planes
+    blur = partial(cv2.GaussianBlur, ksize=(11, 11), sigmaX=1.5)
+    for image, wide, mean in [(a, x, p), (b, y, q)]:
+        blur(cv2.addWeighted(image, 1, image, 0, 0, wide, cv2.CV_32F), dst=mean)
+    blur(cv2.multiply(x, y, scratch), dst=product)
+    blur(cv2.add(cv2.multiply(x, x, x), cv2.multiply(y, y, y), x), dst=squares)
+    cv2.multiply(p, q, x)
+    cv2.add(cv2.multiply(p, p, p), cv2.multiply(q, q, q), y)
+    cv2.multiply(cv2.addWeighted(x, 2, x, 0, 6.5025, p), cv2.addWeighted(product, 2, x, -2, 58.5225, q), p)
+    cv2.multiply(cv2.addWeighted(y, 1, y, 0, 6.5025, x), cv2.addWeighted(squares, 1, y, -1, 58.5225, q), q)
+    return cv2.mean(cv2.divide(p, q, p))[0]
+
+
+def detect_batch(*images: Image) -> object:
+    """The tensor is `f32`, since OpenCV has no quicker way to `f16`."""
+    *frames, rgb, boxed, tensor = images
+    for frame, planes in zip(frames, tensor, strict=True):
+        small = cv2.resize(cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12, rgb), (640, 360))
+        cv2.copyMakeBorder(small, 140, 140, 0, 0, cv2.BORDER_CONSTANT, boxed, (114, 114, 114))
+        for channel, plane in zip(cv2.split(boxed), planes, strict=True):
+            cv2.addWeighted(channel, 1 / 255, channel, 0, 0, plane, cv2.CV_32F)
+    return tensor
+
+
+def compact(image: Image, marks: Image) -> object:
+    return cv2.findNonZero(cv2.compare(image, np.array([np.float32(0.99)], float), cv2.CMP_GT, marks))[..., ::-1]
+
+
+def yolo_post(output: Image) -> object:
+    scores = cv2.reduce(output[4:], 0, cv2.REDUCE_MAX).ravel()
+    anchors = np.flatnonzero(scores > CONFIDENCE)
+    some = output[:, anchors]
+    boxes = np.vstack([some[:2] - some[2:4] / 2, some[2:4]]).T
+    kept = cv2.dnn.NMSBoxesBatched(boxes.tolist(), scores[anchors].tolist(), some[4:].argmax(0).tolist(), 0, OVERLAP)
+    return np.column_stack([boxes, scores[anchors]])[np.asarray(kept)]
+
+
+def labels(connectivity: int, bright: Image, out: Image) -> object:
+    return cv2.connectedComponents(bright, out, connectivity)[1]
+
+
 def best_two(norm: int, query: Image, train: Image) -> object:
     dtype = cv2.CV_32S if norm == cv2.NORM_HAMMING else cv2.CV_32F
     return cv2.batchDistance(query, train, dtype, normType=norm, K=2)
@@ -97,15 +146,24 @@ class Workload:
     images: Callable[[int, int], list[Image]]
     run: Callable[..., object]
     fixed_size: str | None = None
+    is_checked: bool = False
 
 
 def matching(norm: int, make: Callable[[int, int], Image], rows: int, cols: int, label: str) -> Workload:
     return Workload(lambda r, c: [make(rows, cols), make(rows, cols)], partial(best_two, norm), label)
 
 
-def stated(name: str, dtype: type, run: Callable[[Image, Image], object]) -> Workload:
-    return Workload(lambda r, c: [REFERENCES[name].inputs[0].copy(), room(dtype, H, W)], run, UHD)
+def stated(name: str, run: Callable[..., object], *rooms: tuple[type, tuple[int, ...]]) -> dict[str, Workload]:
+    """A workload on the inputs that the GPU peers get, and room for what it writes."""
 
+    def images(rows: int, cols: int) -> list[Image]:
+        return [image.copy() for image in REFERENCES[name].inputs] + [room(dtype, *shape) for dtype, shape in rooms]
+
+    return {name: Workload(images, run, ON_A_GPU[name].size, is_checked=True)}
+
+
+GRAY, RGB, FLOATS, LABELS = (np.uint8, (H, W)), (np.uint8, (H, W, 3)), (np.float32, (H, W)), (np.int32, (H, W))
+CLAHE = cv2.createCLAHE(2, (8, 8))
 
 WORKLOADS = {
     "sum_f32": Workload(lambda r, c: [f32(r, c)], cv2.sumElems),
@@ -128,8 +186,31 @@ WORKLOADS = {
     "edges": Workload(
         lambda r, c: [u8(r, c), room(np.uint8, r, c), *room(np.int16, 2, r, c), *room(np.uint8, 3, r, c)], edges
     ),
-    "autocontrast": stated("autocontrast", np.uint8, autocontrast),
-    "standardize": stated("standardize", np.float32, standardize),
+    **stated("autocontrast", autocontrast, GRAY),
+    **stated("standardize", standardize, FLOATS),
+    **stated("ssim", ssim, (np.float32, (7, H, W))),
+    **stated("blur5", blur5, GRAY, GRAY),
+    **stated("enlarge_cubic", lambda x, out: cv2.resize(x, (W, H), out, interpolation=cv2.INTER_CUBIC), GRAY),
+    **stated("rotate", lambda x, out: cv2.warpAffine(x, TURN, (W, H), out, borderMode=cv2.BORDER_REPLICATE), RGB),
+    **stated("median5", lambda x, out: cv2.medianBlur(x, 5, out), GRAY),
+    **stated("dilate_disc15", lambda x, out: cv2.dilate(x, DISC, out), GRAY),
+    **stated("demosaic", lambda x, out: cv2.cvtColor(x, cv2.COLOR_BayerRGGB2RGB, out), RGB),
+    **stated("clahe", CLAHE.apply, GRAY),
+    **stated("distance", lambda x, out: cv2.distanceTransform(x, cv2.DIST_L2, cv2.DIST_MASK_PRECISE, out), FLOATS),
+    **stated("ncc", lambda x, it, out: cv2.matchTemplate(x, it, cv2.TM_CCOEFF_NORMED, out), (np.float32, (1049, 1889))),
+    **stated(
+        "detect_batch",
+        detect_batch,
+        (np.uint8, (1080, 1920, 3)),
+        (np.uint8, (640, 640, 3)),
+        (np.float32, (16, 3, 640, 640)),
+    ),
+    **stated("compact", compact, GRAY),
+    **stated("yolo_post", yolo_post),
+    **stated("label4", partial(labels, 4), LABELS),
+    **stated("label", partial(labels, 8), LABELS),
+    **stated("label_stats", lambda x, out: cv2.connectedComponentsWithStats(x, out)[2][1:, cv2.CC_STAT_AREA], LABELS),
+    **stated("canny", lambda x, out: cv2.Canny(x, 50, 150, out, L2gradient=True), GRAY),
     "crops": Workload(lambda r, c: [u8(2160, 3840, 3), room(np.float32, 64, 3, 224, 224)], crops, "64x224x224"),
     "match_hamming": matching(cv2.NORM_HAMMING, u8, 32768, 32, "32768x32768x256b"),
     "match_l2_u8": matching(cv2.NORM_L2, u8, 32768, 128, "32768x32768x128"),
@@ -153,8 +234,8 @@ def measure(name: str, rows: int, cols: int) -> float:
     copies = math.ceil(ROTATION_BYTES / sum(image.nbytes for image in sets[0]))
     sets += [work.images(rows, cols) for _ in range(copies - 1)]
     sweep_us(work.run, sets)
-    if name in ("autocontrast", "standardize"):  # the others have random inputs
-        REFERENCES[name].check(sets[0][-1])
+    if work.is_checked:
+        REFERENCES[name].check(np.asarray(work.run(*sets[0])))
     return statistics.median(sweep_us(work.run, sets) for _ in range(REPLAYS))
 
 

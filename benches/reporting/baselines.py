@@ -10,6 +10,11 @@ from .timings import FULL_HD, LARGE, UHD, UHD_8K, Results, Times, Timings, micro
 # A workload of one stage is the same call in both forms, so its two times differ by noise alone.
 NOISE = 0.02
 CPU_PIPELINES = {"motion", "edges", "sharpness"}
+# These are held to a greater share of OpenCV's speed than the simplest workloads are.
+CPU_VOCABULARY = {
+    *("ssim", "blur5", "enlarge_cubic", "rotate", "median5", "autocontrast", "standardize", "detect_batch", "compact"),
+    *("yolo_post", "label4", "label", "label_stats", "clahe", "canny", "demosaic", "dilate_disc15", "distance", "ncc"),
+}
 # With the most milliseconds, where there is a target.
 FIRST_CALLS = [
     ("few_stencils", UHD, 600),
@@ -124,6 +129,18 @@ def spatial_rows(results: Results) -> Iterator[list[str]]:
     yield at_most("Time of `enlarge_cubic_1.5` over `enlarge_cubic`", uneven / double, 1.3)
 
 
+def object_rows(cliffs: Timings) -> Iterator[list[str]]:
+    for name, neighbours in [("label4", 4), ("label8", 8)]:
+        times = cliffs.at(name, UHD)
+        time, where = worst_of({case: times[case] for case in ("spiral", "chessboard", "noise", "full")}, max)
+        what = f"`label` with {neighbours} neighbours on its slowest data, over the photograph"
+        yield at_most(what, time / times["usual"], 5, where)
+    sums = cliffs.at("keyed_sum", UHD)
+    yield at_most("An integer sum by a million random keys, µs", sums["million"], 300)
+    yield at_most("The same with one key for all pixels, over that", sums["one"] / sums["million"], 1)
+    yield untargeted("A float sum by key on its slowest data, µs", *slowest(cliffs.at("keyed_float_sum", UHD)))
+
+
 def planner_rows(results: Results) -> Iterator[list[str]]:
     for device, timings in [("GPU", results.staged), ("CPU", results.staged_cpu)]:
         loss, where = first(row for row in reversed(ratios(timings, "gridfuse", "unfused")) if "chain" in row[1])
@@ -157,6 +174,7 @@ def rows(results: Results) -> Iterator[list[str]]:
     yield from planner_rows(results)
     yield from long_window_rows(results.cliffs)
     yield from spatial_rows(results)
+    yield from object_rows(results.cliffs)
 
     for size in (UHD, UHD_8K):
         shares = [row for row in ratios(results.sweep, "floor") if row[2] == size]
@@ -170,6 +188,8 @@ def rows(results: Results) -> Iterator[list[str]]:
         where = f"({micros(warm['gridfuse'])} µs)" if warm else ""
         what = f"A warm `{name}` on 64x64, over a bare launch and wait"
         yield at_most(what, warm["gridfuse"] / warm["floor"], 1.25, where)
+    item = results.host.at("warm_batch", "64x64")["gridfuse"]
+    yield at_most("The host's time for each item of a warm batch of 64, µs", item, 3)
     cold, streamed = results.host.at("first_motion", UHD), results.host.at("streamed_motion", UHD)
     yield at_most("First call of `motion`, ms", cold["compiled"] / 1e3, 200)
     yield at_most("The same from the disk cache, ms", cold["from_disk"] / 1e3, 5)
@@ -185,7 +205,9 @@ def rows(results: Results) -> Iterator[list[str]]:
     against = ratios(results.cpu, "opencv")
     speed, where = first(row for row in against if row[1] in CPU_PIPELINES)
     yield at_least("CPU speed over OpenCV on `motion`, `edges` and `sharpness`, at worst", speed, 0.5, where)
-    speed, where = first(row for row in against if row[1] not in CPU_PIPELINES)
+    speed, where = first(row for row in against if row[1] in CPU_VOCABULARY)
+    yield at_least("The same on stencils, resampling, batches, lists and inspection", speed, 0.7, where)
+    speed, where = first(row for row in against if row[1] not in CPU_PIPELINES | CPU_VOCABULARY)
     yield at_least("The same on the other workloads", speed, 0.25, where)
     seconds = results.rebuild.at("rebuild", "release")["gridfuse"] / 1e6
     yield at_most("Rebuild of a release program that holds `motion`, s", seconds, 5)

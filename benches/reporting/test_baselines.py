@@ -58,6 +58,20 @@ class Baselines(unittest.TestCase):
         ]
         self.assertEqual(cells(everything()), expected)
 
+    def test_labels_and_keys_are_held_against_their_usual_data(self) -> None:
+        cliffs = Timings()
+        cliffs.rows["label4", UHD] = Times(usual=10, spiral=20, chessboard=60, noise=30, full=5)
+        cliffs.rows["keyed_sum", UHD] = Times(million=200, one=50)
+        cliffs.rows["keyed_float_sum", UHD] = Times(million=700, one=90)
+        expected = [
+            ["6.00 (`chessboard`)", "at most 5", "**no**"],
+            ["", "at most 5", "not measured"],
+            ["200.00", "at most 300", "yes"],
+            ["0.25", "at most 1", "yes"],
+            ["700.00 (`million`)", "", ""],
+        ]
+        self.assertEqual([row[1:] for row in baselines.object_rows(cliffs)], expected)
+
     def test_a_row_without_times_is_not_measured(self) -> None:
         self.assertEqual({(value, met) for value, _, met in cells(nothing())}, {("", "not measured")})
 

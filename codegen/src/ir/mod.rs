@@ -27,7 +27,7 @@ pub use graph::Graph;
 pub use loops::{Carried, Enclosing, Exit, Loop};
 pub use node::{BinaryOp, Conversion, MathFn, Node, Shape, Slot, Table, UnaryOp, Value, View};
 pub use placement::{Placement, Reason, Where};
-pub use program::{Intermediate, Output, OutputKind, Pass, Program};
+pub use program::{Feeder, Intermediate, Output, OutputKind, Pass, Program};
 pub use range::Range;
 pub use rewrite::{Rebuild, Rewriter};
 pub use sink::*;

@@ -74,6 +74,9 @@ fn describe(graph: &Graph, value: Value) -> String {
 
 impl Display for Pass {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(feeder) = &self.feeder {
+            writeln!(f, "{}  and from each row of that:", feeder.pass)?;
+        }
         for value in self.live() {
             match self.graph.node(value) {
                 Node::List(..) => {}

@@ -1,6 +1,6 @@
 //! A whole call as IR: what both back ends run.
 
-use super::{Bundle, Edge, Graph, Grouping, Placement, Reach, Shape, Sink, Slot, Value, View};
+use super::{Bundle, Edge, Graph, Grouping, Node, Placement, Reach, Shape, Sink, Slot, Store, Value, View};
 
 /// Passes to run in order.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +31,25 @@ pub struct Pass {
     pub sinks: Vec<Sink>,
     /// A reduction has just swept one of its images, so a cache holds the end of that image.
     pub rereads: bool,
+    /// An image that it reads, and that is never stored. Only a program for a GPU has these.
+    pub feeder: Option<Box<Feeder>>,
+}
+
+/// An image of which each row of a pass reads one row, and nothing else reads any.
+#[derive(Clone, Debug)]
+pub struct Feeder {
+    /// Its one sink is the store that would write the image. It loads only at computed coordinates.
+    pub pass: Pass,
+    /// The row that the reader loads from, in the reader's graph.
+    pub row: Value,
+}
+
+impl Feeder {
+    /// The view that stands for the image, and the values of a pixel. The view has no arguments.
+    pub fn store(&self) -> &Store {
+        let Sink::Store(store) = &self.pass.sinks[0] else { unreachable!("a feeder stores") };
+        store
+    }
 }
 
 /// An image that one pass stores for later ones.
@@ -126,6 +145,16 @@ impl Pass {
             field.values.iter().chain(outside).copied()
         });
         self.graph.cone(self.sinks.iter().flat_map(Sink::values).chain(in_fields))
+    }
+
+    /// Each view that it loads from memory, through its feeder too, and whether the load is at the very pixel.
+    pub fn loads(&self) -> Vec<(View, bool)> {
+        let is_fed = |view: View| self.feeder.as_ref().is_some_and(|feeder| feeder.store().view == view);
+        let loaded = |value| match self.graph.node(value) {
+            Node::Load { view, row, col, .. } if !is_fed(view) => Some((view, self.graph.is_here(row, col))),
+            _ => None,
+        };
+        self.live().into_iter().filter_map(loaded).chain(self.feeder.iter().flat_map(|it| it.pass.loads())).collect()
     }
 
     /// For each field, what a tile needs of it.

@@ -37,7 +37,7 @@ fn extract(from: &Graph, mut pass: DraftPass, rereads: bool) -> Result<Pass, Ref
     pass.set_roots(copier.copy(&pass.roots(), Frame::default()));
     match copier.to.len() {
         nodes if nodes > MAX_NODES => Err(Refusal::TooManyNodes(nodes)),
-        _ => Ok(Pass { graph: copier.to, shape: pass.shape, sinks: pass.sinks, rereads }),
+        _ => Ok(Pass { graph: copier.to, shape: pass.shape, sinks: pass.sinks, rereads, feeder: None }),
     }
 }
 

@@ -5,6 +5,7 @@ mod choose;
 mod cost;
 mod draft;
 mod extract;
+mod feed;
 mod keys;
 mod lists;
 mod lower;
@@ -54,10 +55,12 @@ pub fn compile(tape: &Tape, prices: Prices, arguments: &[u64]) -> Result<Program
     debug_assert_eq!(draft.verify(Level::Placed), Ok(()), "after place and order");
     narrow::narrow_sums(&mut draft);
     debug_assert_eq!(draft.verify(Level::Placed), Ok(()), "after narrow");
-    share::share_buffers(&mut draft);
-    let program = extract::extract_passes(draft)?;
+    let fed = if prices.holds_rows { feed::pair_passes(&mut draft) } else { Vec::new() };
+    share::share_buffers(&mut draft, &fed);
+    let mut program = extract::extract_passes(draft)?;
     let passes = program.passes.iter().map(|pass| (&pass.graph, &pass.sinks[..]));
     debug_assert_eq!(verify(passes, &program.intermediates, Level::Extracted), Ok(()), "after extract");
+    feed::merge_passes(&mut program, &fed);
     Ok(program)
 }
 

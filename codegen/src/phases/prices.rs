@@ -46,6 +46,8 @@ pub struct Prices {
     pub(super) storing: f64,
     /// Whether these prices are known to rank whole plans well, and so may choose between two.
     pub(super) ranks_plans: bool,
+    /// Whether a pass can hold rows of an image that it makes itself. See [`Feeder`](crate::ir::Feeder).
+    pub(super) holds_rows: bool,
 }
 
 /// How a device shapes a tile within its memory.
@@ -90,6 +92,7 @@ impl Prices {
         field_code: [100.0, 300.0],
         storing: 1.08,
         ranks_plans: false,
+        holds_rows: true,
     };
 
     /// The interpreter's primitives are vectorised, and its gathers are not. An intermediate is fresh memory.
@@ -116,5 +119,6 @@ impl Prices {
         field_code: [500.0; 2],
         storing: 1.02,
         ranks_plans: true,
+        holds_rows: false,
     };
 }

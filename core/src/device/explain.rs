@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-use gridfuse_codegen::ir::{Intermediate, Node, Pass, Program, View};
+use gridfuse_codegen::ir::{Intermediate, Pass, Program, View};
 use gridfuse_codegen::phases::Prices;
 
 use super::cache::Compiled;
@@ -178,8 +178,7 @@ fn image_bytes(view: View, arguments: &[u64]) -> u64 {
 
 /// The images that a pass reads, and those that it writes.
 fn traffic(pass: &Pass) -> [BTreeSet<View>; 2] {
-    let loaded = |value| if let Node::Load { view, .. } = pass.graph.node(value) { Some(view) } else { None };
-    let read: BTreeSet<View> = pass.live().into_iter().filter_map(loaded).collect();
+    let read: BTreeSet<View> = pass.loads().into_iter().map(|(view, _)| view).collect();
     let written: BTreeSet<View> = pass.sinks.iter().filter_map(|sink| sink.destination()).collect();
     [read, written]
 }

@@ -6,7 +6,7 @@ use gridfuse::Result;
 use gridfuse::prelude::*;
 
 use crate::support::child::{Child, serve};
-use crate::support::{cuda, driver, heap, is_emulated, work};
+use crate::support::{cuda, driver, is_emulated, memory_in_use, work};
 
 const PHASES: u32 = 3;
 /// More than the memory cache holds, so it is full by the end of the first phase.
@@ -29,20 +29,6 @@ fn use_expression(device: &Device, image: &Mat<u32>, number: u32) -> Result<()> 
     Ok(())
 }
 
-/// What is in use, each with the growth that is only noise.
-fn levels(device: &Device) -> Vec<(&'static str, usize, usize)> {
-    let mut levels = vec![("heap", heap::live_bytes(), 0)];
-    if device.is_gpu() && is_emulated() {
-        let counters = [c"device_bytes", c"host_bytes", c"modules", c"streams", c"events"];
-        levels.extend(counters.map(|name| (name.to_str().unwrap(), driver::count(name), 0)));
-    } else if device.is_gpu() {
-        driver::enter_primary_context();
-        let (free, total) = driver::memory_info();
-        levels.push(("device", total - free, 64 << 20));
-    }
-    levels
-}
-
 fn memory_levels_off(device: &str) {
     serve(|_| {
         let device = Device::best()?;
@@ -61,7 +47,7 @@ fn memory_levels_off(device: &str) {
                 }
             });
             device.synchronize()?;
-            history.push(levels(&device));
+            history.push(memory_in_use(&device));
         }
         assert!(device.stats().compiles >= u64::from(PHASES * EXPRESSIONS_A_PHASE));
         for (&(name, early, noise), &(_, late, _)) in history[0].iter().zip(history.last().unwrap()) {

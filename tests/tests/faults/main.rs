@@ -18,4 +18,5 @@ mod report;
 mod small_gpu;
 mod streams;
 mod support;
+mod ticks;
 mod warm;

@@ -34,7 +34,7 @@ fn nothing_is_clamped_or_rounded_between_the_axes() -> Result<()> {
     Ok(())
 }
 
-/// `resize` takes two passes, and the others one.
+/// `crop_boxes` takes both axes at once, and the others one after the other.
 #[test]
 fn a_crop_and_a_box_are_what_resize_gives() -> Result<()> {
     let (dev, size, rect) = (device(), (25, 32), Rect { row: 30, col: 41, rows: 100, cols: 64 });
@@ -78,10 +78,12 @@ fn a_mean_of_huge_values_is_finite() -> Result<()> {
 }
 
 #[test]
-fn a_tall_image_made_wide_needs_no_image_of_both_sizes() -> Result<()> {
-    let mut wide = Device::cpu().zeros::<u8>((1, 3000))?;
-    let plan = explain(&store(resize(constant(1u8, (3000, 1)), wide.size(), Inter::Lanczos3), &mut wide))?;
-    assert!(plan.bytes_written() < 10_000, "{plan}");
+fn a_column_made_a_row_or_a_row_a_column_needs_no_image_of_both_sizes() -> Result<()> {
+    for (from, to) in [((3000, 1), (1, 3000)), ((1, 3000), (3000, 1))] {
+        let mut totals = Device::cpu().zeros::<u64>((1, 1))?;
+        let plan = explain(&sum(resize(constant(1u8, from), to, Inter::Lanczos3)).write_to(&mut totals))?;
+        assert!(plan.bytes_written() < 10_000, "{plan}");
+    }
     Ok(())
 }
 

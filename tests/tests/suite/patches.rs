@@ -71,6 +71,26 @@ fn enlarging_takes_rows_and_columns_apart() -> Result<()> {
 }
 
 #[test]
+fn a_filter_holds_the_rows_between_its_two_axes() -> Result<()> {
+    let colour = |row, col| [byte(row, col), byte(col, row), byte(row + 5, col)];
+    let rects = [Rect { row: 1, col: 250, rows: 90, cols: 67 }, Rect { row: 0, col: 0, rows: 20, cols: 203 }];
+    same_as_on_the_cpu!(byte, "fed stacks", |src| resize(src, (41, 77), Inter::LinearAntialias));
+    same_as_on_the_cpu!(colour, "fed stacks", |src| letterbox(src, (50, 50), Inter::Lanczos3, [9; 3]));
+    same_as_on_the_cpu!(colour, "fed stacks", |src| crops(src, &rects, (13, 30), Inter::CubicAntialias));
+    same_as_on_the_cpu!(byte, "fed stacks", |src| {
+        absdiff(flip(resize(src, src.size(), Inter::CubicAntialias), Flip::Both), src)
+    });
+    let float = |row, col| f32::from(byte(row, col)) / 7.0;
+    same_as_on_the_cpu!(float, "fed stacks", |src| resize(flip(src, Flip::LeftRight), (9, 500), Inter::Lanczos3));
+    for (cols, technique) in [(2000, "fed rows"), (4500, "fed from scratch")] {
+        same_as_on_the_cpu!(colour, technique, |src| {
+            resize(resize(src, (12, cols), Inter::Nearest).cached(), (5, 70), Inter::LinearAntialias)
+        });
+    }
+    Ok(())
+}
+
+#[test]
 fn neighbours_are_gathered_by_words() -> Result<()> {
     let colour = |row, col| [byte(row, col), byte(col, row), byte(row + 7, col)];
     let turn = Warp::affine([[0.8, 0.3, -20.0], [-0.3, 0.8, 40.0]]);

@@ -39,6 +39,10 @@ impl Emitter<'_> {
         let Node::Load { view, channel, row, col } = self.graph.node(load) else { unreachable!("it is a load") };
         let (ty, bytes, wanted) = (storage(view.ty), view.pixel_bytes(), Lut::of(self.graph, load));
         let (pixel, width) = match self.schedule.luts.iter().find(|(known, _)| Some(*known) == wanted) {
+            _ if self.scope.fed.is_some_and(|(fed, _)| fed == view) => {
+                let (_, [start, last]) = self.scope.fed.expect("it is fed");
+                (format!("{start} + (u64)lesser<u32>({}, {last}) * {bytes}", self.name(col)), alignment(bytes as u64))
+            }
             Some(&(lut, offset)) if self.is_named(col) => {
                 let index = format!("lesser<u32>({}, {})", self.name(col), lut.entries - 1);
                 let entry_bytes = lut.entry_bytes();

@@ -6,6 +6,7 @@ mod dot;
 mod gathers;
 mod guarded;
 pub(crate) mod header;
+mod jam;
 mod loops;
 mod runs;
 pub(crate) mod spelling;
@@ -14,6 +15,7 @@ mod values;
 
 pub(crate) use code::{Code, commas, plus, say};
 pub(crate) use header::Header;
+pub(crate) use jam::Jam;
 pub(crate) use values::HeldRow;
 
 use super::plan::tuning::MAX_HELD_ARGUMENTS;
@@ -52,6 +54,20 @@ impl<'a> Emitter<'a> {
         emitter.include(&header::CHUNK);
         emitter.include(&header::GRID);
         emitter
+    }
+
+    /// Runs `write` on the values of another pass, which share the kernel's arguments.
+    pub fn in_pass(&mut self, pass: &'a Pass, write: impl FnOnce(&mut Self)) {
+        let mut inner = Emitter { held_arguments: Vec::new(), ..Emitter::new(pass, self.schedule) };
+        self.trade_kernel(&mut inner);
+        write(&mut inner);
+        self.trade_kernel(&mut inner);
+    }
+
+    fn trade_kernel(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.arguments, &mut other.arguments);
+        std::mem::swap(&mut self.code, &mut other.code);
+        std::mem::swap(&mut self.headers, &mut other.headers);
     }
 
     pub fn include(&mut self, header: &'static Header) {

@@ -52,7 +52,7 @@ impl Run {
 }
 
 /// Whether a loop stops once its turns have come to some count.
-fn counts_up(graph: &Graph, whole: &Loop) -> bool {
+pub(super) fn counts_up(graph: &Graph, whole: &Loop) -> bool {
     let Node::Binary(BinaryOp::Le, _, done) = graph.node(whole.stop) else { return false };
     let is_next = matches!(graph.node(done), Node::Binary(BinaryOp::Add, a, one) if a == whole.turn && graph.as_const(one) == Some(1));
     is_next && matches!(graph.node(whole.enter), Node::Binary(BinaryOp::Lt, ..) | Node::Const(_))

@@ -30,6 +30,8 @@ pub(crate) struct Scope {
     pub planes: FxHashMap<(FieldId, u32), (String, [String; 2])>,
     /// Columns of images that are known to be inside them, each as an expression and so many pixels more.
     pub columns: FxHashMap<(View, Value), (String, i64)>,
+    /// The feeder's view, and the address and the last column of the row that stands for it.
+    pub fed: Option<(View, [&'static str; 2])>,
     /// For the turn being written, the rows of such channels that are in registers, by their offsets.
     pub rows: FxHashMap<(FieldId, u32, Value), HeldRow>,
 }

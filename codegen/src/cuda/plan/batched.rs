@@ -3,7 +3,7 @@
 use super::layout::{CLASSED_OPERANDS, anchor, is_flat};
 use super::survey::Kind;
 use super::tuning::*;
-use super::{Extent, Layout, Order, Policy, Survey, alignment};
+use super::{Extent, Holding, Layout, Order, Policy, Survey, alignment};
 use crate::cuda::method::Planner;
 use crate::ir::Pass;
 
@@ -24,6 +24,7 @@ impl Layout {
     fn for_sweeps(survey: &Survey, policy: Policy) -> Vec<Layout> {
         let usual = survey.lanes.min(1 << survey.column_lanes.ilog2());
         let lanes = policy.lanes.filter(|_| survey.kind != Kind::Stencil).unwrap_or(usual);
+        let lanes = if survey.kind == Kind::Fed { 1 } else { lanes };
         let general = |order| Layout { threads: policy.threads, ..Layout::assuming_nothing(order, lanes) };
         let ideal = |order| general(order).with_best_alignments(survey);
         match survey.kind {
@@ -47,6 +48,7 @@ impl Layout {
                 ideal(Order::Stencil { ragged: false, extent: Extent::Small(BATCH_SHARES[0]) }),
                 general(Order::Stencil { ragged: true, extent: Extent::Small(BATCH_SHARES[1]) }),
             ],
+            Kind::Fed => [Holding::Stacks, Holding::Rows, Holding::Scratch].map(|it| general(Order::Fed(it))).into(),
             Kind::Standalone => unreachable!("it classes its own calls"),
         }
     }
@@ -71,6 +73,7 @@ impl Layout {
                 cols.is_multiple_of(lanes) && cols > u64::from(survey.narrow_row_chunks()) * lanes
             }
             Order::Stencil { .. } => cols.is_multiple_of(16) && rows.min(cols) >= MIN_BATCH_SIDE,
+            Order::Fed(holding) => holding == Holding::of(pass, arguments),
             Order::Standalone { .. } => Layout::new(pass, survey, arguments, policy).order == self.order,
             Order::BlockPerCell | Order::Separable { .. } | Order::WholeTiles { .. } | Order::WholeColumns { .. } => {
                 unreachable!("{:?} serves only some sizes", self.order)

@@ -47,11 +47,8 @@ pub(crate) fn luts(pass: &Pass) -> Vec<Lut> {
 /// The views that a pass gathers from, in order.
 pub(crate) fn gathered_views(pass: &Pass) -> Vec<View> {
     let mut views = Vec::new();
-    for value in pass.live() {
-        if let Node::Load { view, row, col, .. } = pass.graph.node(value)
-            && !pass.graph.is_here(row, col)
-            && !views.contains(&view)
-        {
+    for (view, is_here) in pass.loads() {
+        if !is_here && !views.contains(&view) {
             views.push(view);
         }
     }

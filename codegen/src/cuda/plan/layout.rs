@@ -2,7 +2,7 @@
 
 use super::survey::Kind;
 use super::tuning::*;
-use super::{Extent, Operand, Policy, Survey, alignment};
+use super::{Extent, Holding, Operand, Policy, Survey, alignment};
 use crate::cuda::method::{Demand, Planner};
 use crate::ir::{Cells, Grouping, Pass, Sink, View};
 
@@ -21,7 +21,7 @@ pub struct Layout {
     /// Every operand is as well aligned as it can be, as whole images of the usual sizes are.
     pub(super) is_ideal: bool,
     /// Its grid shares a launch with others, and so keeps the kernel's own size of block.
-    pub(super) is_batched: bool,
+    pub(crate) is_batched: bool,
 }
 
 /// Which walk a call takes. Rows are `ragged` if they may end in the middle of a chunk, and `wide` if they are long
@@ -38,6 +38,8 @@ pub(crate) enum Order {
     AlongRows { ragged: bool, wide: bool, waves: bool },
     /// A warp resamples a band of one strip.
     Separable { ragged: bool },
+    /// A block makes whole rows of the pass's feeder, and then takes the rows that read them.
+    Fed(Holding),
     /// A team walks down a band of rows, and leaves a piece of each tile that it crosses.
     DownStrips { ragged: bool, wide: bool },
     /// A warp walks down a band of rows. Every grouped sink folds the same tiles, which are short and within its strip.
@@ -74,7 +76,7 @@ impl Order {
     /// The same walk, for rows of any length.
     fn made_ragged(mut self) -> Order {
         match &mut self {
-            Order::Flat { .. } | Order::Pitched { .. } | Order::BlockPerCell => {}
+            Order::Flat { .. } | Order::Pitched { .. } | Order::BlockPerCell | Order::Fed(_) => {}
             Order::AlongRows { ragged, .. }
             | Order::Separable { ragged }
             | Order::DownStrips { ragged, .. }
@@ -142,6 +144,10 @@ impl Layout {
             Kind::Stencil => {
                 lanes = survey.lanes.min(survey.column_lanes);
                 Order::Stencil { ragged: ragged(16), extent: Extent::of(rows, cols, survey.chip, policy) }
+            }
+            Kind::Fed => {
+                lanes = 1;
+                Order::Fed(Holding::of(pass, arguments))
             }
             Kind::Standalone => unreachable!("it classes its own calls"),
         };

@@ -37,6 +37,8 @@ pub(crate) enum Kind {
     DownColumns,
     /// It has fields.
     Stencil,
+    /// It has a feeder.
+    Fed,
     /// Its one sink visits pixels in an order of its own.
     Standalone,
 }
@@ -99,6 +101,8 @@ impl Survey {
         let groups = |is: fn(Grouping) -> bool| pass.sinks.iter().any(|sink| is(sink.grouping()));
         let kind = if pass.sinks[0].is_standalone() {
             Kind::Standalone
+        } else if pass.feeder.is_some() {
+            Kind::Fed
         } else if graph.fields().len() > 0 {
             Kind::Stencil
         } else if groups(|grouping| matches!(grouping, Grouping::Tiles(_))) {

@@ -240,3 +240,11 @@ pub const TENSOR_BLOCKS: u32 = 2;
 pub const PLAIN_BLOCKS: u32 = 3;
 /// The most 32-bit words of state in a thread's tile of pairs.
 pub const MAX_PAIR_WORDS: u32 = 96;
+
+/// The shared memory for a feeder's rows: 4,096 pixels of three floats, and four blocks to a multiprocessor.
+pub(crate) const FED_BYTES: u32 = 48 << 10;
+/// The most of those rows in a block, and how many a thread takes at once where they fit.
+pub(crate) const MAX_FED_ROWS: u64 = 16;
+pub(crate) const STACKED_ROWS: u32 = 4;
+/// The most words in a chunk of a feeder's row.
+pub(crate) const FED_CHUNK_WORDS: u32 = 16;

@@ -2,6 +2,7 @@
 
 mod along_rows;
 mod block_per_cell;
+mod fed;
 mod feed;
 mod fetch;
 mod flat;
@@ -70,6 +71,7 @@ pub(crate) fn plan(pass: &Pass, survey: &Survey, layout: Layout) -> Box<dyn Walk
             Box::new(along_rows::AlongRows::new(pass, survey, layout, Edges { ragged }, wide))
         }
         Order::Separable { ragged } => Box::new(separable::Separable::new(pass, survey, layout, Edges { ragged })),
+        Order::Fed(holding) => Box::new(fed::Fed::new(pass, layout, holding)),
         Order::DownStrips { ragged, wide } => down(ragged, Descent::Teams { wide }),
         Order::WholeTiles { ragged } => down(ragged, Descent::WholeTiles),
         Order::WholeColumns { ragged } => down(ragged, Descent::WholeColumns),

@@ -27,12 +27,13 @@ pub(super) struct Support {
 }
 
 impl Support {
-    /// The weighted mean of each channel. `read` gives the `channels` of the line at an index.
+    /// The weighted mean of each channel. `read` gives the `channels` of the line at an index, which come from pixels
+    /// of the type `pixel`.
     pub fn mean(
         self,
         graph: &mut Graph,
         inter: Inter,
-        channels: usize,
+        (pixel, channels): (Type, usize),
         read: impl Fn(&mut Graph, Value) -> Bundle,
     ) -> Bundle {
         let float = graph.ty(self.fraction);
@@ -59,17 +60,24 @@ impl Support {
                 let wide = graph.cast(value, float);
                 let more = graph.mul_add(wide, weight, sum);
                 // A line of no weight spreads no NaN and no infinity.
-                let is_skipped =
-                    if graph.ty(value).is_float() { graph.binary_int(Eq, weight, 0) } else { graph.truth(false) };
+                let is_skipped = if pixel.is_float() { graph.binary_int(Eq, weight, 0) } else { graph.truth(false) };
                 graph.select(is_skipped, sum, more)
             };
             values.into_iter().zip(sums).map(add).chain([total]).collect()
         });
-        sums[..channels].iter().map(|&sum| graph.binary(Div, sum, sums[channels])).collect()
+        let one = graph.float(float, 1.0);
+        let unit = graph.binary(Div, one, sums[channels]);
+        sums[..channels].iter().map(|&sum| graph.binary(Mul, sum, unit)).collect()
+    }
+
+    /// The same where `is_wanted` holds. Elsewhere it has no lines, and its mean is NaN.
+    pub fn only_where(self, graph: &mut Graph, is_wanted: Value) -> Support {
+        let none = graph.int(Type::I32, -1);
+        Support { room: self.room.map(|lines| graph.select(is_wanted, lines, none)), ..self }
     }
 }
 
-/// Filters along each row, then down the rows, and rounds once. `line` gives what an index along an axis stands for.
+/// Filters down each column, then along the row, and rounds once. `line` gives what an index along an axis stands for.
 pub(super) fn filtered(
     graph: &mut Graph,
     source: &Source,
@@ -78,14 +86,33 @@ pub(super) fn filtered(
     line: impl Fn(&mut Graph, usize, Value) -> Line,
 ) -> Bundle {
     let (ty, channels) = (source.ty(graph), source.values.len());
-    let means = rows.mean(graph, inter, channels, |graph, row| {
-        let row = line(graph, 0, row);
-        cols.mean(graph, inter, channels, |graph, col| {
-            let col = line(graph, 1, col);
+    let means = cols.mean(graph, inter, (ty, channels), |graph, col| {
+        let col = line(graph, 1, col);
+        rows.mean(graph, inter, (ty, channels), |graph, row| {
+            let row = line(graph, 0, row);
             source.read(graph, [row, col])
         })
     });
     means.into_iter().map(|mean| round_to(graph, mean, ty)).collect()
+}
+
+/// The first half of [`filtered`]: the means down one column of the source.
+pub(super) fn filtered_down(graph: &mut Graph, source: &Source, inter: Inter, rows: Support, col: Value) -> Bundle {
+    let (field, pixel) = (source.interior(graph), (source.ty(graph), source.values.len()));
+    rows.mean(graph, inter, pixel, |graph, row| graph.sample(field, [row, col]))
+}
+
+/// The second half, for pixels of a type. `means` has the first half for each row, from the source's column `left` on.
+pub(super) fn filtered_across(
+    graph: &mut Graph,
+    (means, left): (&Source, Value),
+    (inter, pixel): (Inter, Type),
+    cols: Support,
+) -> Bundle {
+    let (field, [row, _]) = (means.interior(graph), graph.here());
+    let cols = Support { line: graph.binary(Sub, cols.line, left), ..cols };
+    let means = cols.mean(graph, inter, (pixel, means.values.len()), |graph, col| graph.sample(field, [row, col]));
+    means.into_iter().map(|mean| round_to(graph, mean, pixel)).collect()
 }
 
 /// So many sums of a float type, to which `add` adds each step from 0 to `last`.

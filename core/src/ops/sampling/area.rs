@@ -30,15 +30,16 @@ const MANY_PIXELS: usize = 1 << 18;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
     Whole,
-    /// The mean under each new column, for each source row. Those of the rectangles are stacked.
-    Across,
-    /// The mean of those, under each new row.
-    Down,
+    /// The means along one axis, which are stored. For `Area` they lie under each new column, for each source row, and
+    /// those of the rectangles are stacked. For a filter they lie under each new row, for each source column.
+    First,
+    /// The means of those along the other axis.
+    Second,
 }
 
 impl Stage {
     /// Indexed by `stage as usize`.
-    pub const ALL: [Stage; 3] = [Stage::Whole, Stage::Across, Stage::Down];
+    pub const ALL: [Stage; 3] = [Stage::Whole, Stage::First, Stage::Second];
 }
 
 /// One way to do a scaling.
@@ -47,7 +48,7 @@ pub(super) struct Way {
     /// The words for [`average`]: the slot of the most rows and columns that a pixel touches, and a byte each for
     /// whether those are many and for the lines that are unrolled. Other interpolations get zeros.
     pub words: [u32; 2],
-    /// The size of each rectangle's [`Stage::Across`], if `Area` takes two passes.
+    /// The size of each rectangle's [`Stage::First`], if `Area` takes two passes.
     pub row_means: Option<Size>,
 }
 
@@ -116,7 +117,7 @@ impl Coverage {
         })
     }
 
-    /// The size of each rectangle's [`Stage::Across`], if two passes are worth it: few new pixels, each a long loop,
+    /// The size of each rectangle's [`Stage::First`], if two passes are worth it: few new pixels, each a long loop,
     /// would leave a device idle. The sums keep their order.
     fn row_means(rects: &[Rect], from: Size, to: Size) -> Option<Size> {
         // Equal sizes share their arguments, so a window that happened on one would be another program.
@@ -268,14 +269,14 @@ pub(super) fn average(graph: &mut Graph, source: &Source, spans: [Span; 2], word
     means.into_iter().map(|mean| round_to(graph, mean, pixel)).collect()
 }
 
-/// [`Stage::Across`]. The row that the spans want is one of the source's, counted from their first.
+/// [`Stage::First`]. The row that the spans want is one of the source's, counted from their first.
 pub(super) fn average_across(graph: &mut Graph, source: &Source, spans: [Span; 2], words: [u32; 2]) -> Bundle {
     let (ty, [rows, cols]) = coverages(graph, source.ty(graph), spans, words);
     let row = Coverage { first: spans[0].first, ..rows }.line(graph, spans[0].at);
     cols.long_mean(graph, ty, |graph, col| source.read(graph, [row, col]))
 }
 
-/// [`Stage::Down`], for pixels of a type. `top` is the row of `means` that stands for the first of the spans.
+/// [`Stage::Second`], for pixels of a type. `top` is the row of `means` that stands for the first of the spans.
 pub(super) fn average_down(
     graph: &mut Graph,
     (means, top): (&Source, Value),

@@ -4,10 +4,9 @@ use gridfuse_codegen::ir::{BinaryOp::*, Bundle, Edge, Graph, Shape, Slot, Table,
 use gridfuse_codegen::tape::OpCall;
 use smallvec::SmallVec;
 
-use super::antialias::filtered;
+use super::antialias::{filtered, filtered_across, filtered_down};
 use super::area::{Stage, Way, average, average_across, average_down, record_ways};
 use super::batch::Batch;
-use super::blend::round_to;
 use super::interpolate::{Inter, interpolate};
 use super::source::{Border, Input, Line, Source, reader};
 use super::span::Span;
@@ -22,7 +21,7 @@ const MAX_GROWTH: u128 = 4;
 /// In a batch it may always have so many, so that odd shapes are no other program.
 const BATCHED_ROOM: u128 = 1 << 24;
 /// What changes the size in the first of two passes.
-const ACROSS: &str = "rows of a scaling";
+const FIRST_STAGE: &str = "lines of a scaling";
 
 /// `src` scaled to `size`, with pixel centres at half-integers and the edge replicated, as in OpenCV.
 ///
@@ -91,19 +90,21 @@ pub(super) fn record_resize(
     let (result, fill) = (input.resized(surround.map_or(size, |it| it.size)), surround.map(|it| it.fill));
     record_ways(tape, inter, (&[whole], *input.size, size), |tape, Way { words: [coverage, long], row_means }| {
         let words = |stage: Stage| [inter as u32, coverage, long, stage as u32, shape, spans];
-        let Some(between) = row_means.or(filtered_rows(tape, inter, *input.size, size)) else {
+        let Some(between) = row_means.or(filtered_columns(tape, inter, *input.size, *result, input.size.cols)) else {
             return input.apply(tape, lower_resize, result, fill.as_slice(), &words(Stage::Whole));
         };
-        let across =
-            input.apply(tape, lower_resize, input.size.changed(ACROSS, between), &[], &words(Stage::Across))?;
+        // A filter's means have the rows of the surround.
+        let padded = if row_means.is_some() { &[] } else { fill.as_slice() };
+        let means =
+            input.apply(tape, lower_resize, input.size.changed(FIRST_STAGE, between), padded, &words(Stage::First))?;
         let operands: SmallVec<[Item; 2]> = fill.into_iter().chain([input.item]).collect();
-        stored(tape, input, across)?.apply(tape, lower_resize, result, &operands, &words(Stage::Down))
+        stored(tape, input, means)?.apply(tape, lower_resize, result, &operands, &words(Stage::Second))
     })
 }
 
 /// The size of the image between the two passes of a widening filter, if those are worth it. They give the bits of one.
-fn filtered_rows(tape: &Tape, inter: Inter, from: Size, size: Size) -> Option<Size> {
-    let (between, pixels) = (Size { rows: from.rows, ..size }, |size: Size| size.rows as u128 * size.cols as u128);
+fn filtered_columns(tape: &Tape, inter: Inter, from: Size, size: Size, cols: usize) -> Option<Size> {
+    let (between, pixels) = (Size { cols, ..size }, |size: Size| size.rows as u128 * size.cols as u128);
     let room = (MAX_GROWTH * (pixels(from) + pixels(size))).max(if tape.is_batched() { BATCHED_ROOM } else { 0 });
     (inter != Inter::Area && inter.widens() && !size.is_empty() && pixels(between) <= room).then_some(between)
 }
@@ -114,47 +115,31 @@ fn stored(tape: &mut Tape, input: Input, means: Item) -> Result<Input> {
     Input::new(tape, input.operation, means, Border::<u8>::Replicate)
 }
 
-/// What `pixel` makes of the spans of the scaled image's nearest pixel; or `fill`, if there is one, outside that image.
-fn surrounded(
-    graph: &mut Graph,
-    words: &[u32],
-    fill: Option<&&[Value]>,
-    pixel: impl FnOnce(&mut Graph, [Span; 2]) -> Bundle,
-) -> Bundle {
+/// The first operand is the fill, if there is one. A pixel outside the scaled image has the spans of the nearest in it.
+fn lower_resize(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
+    let (source, call @ OpCall { operands, words }) = Source::of(call);
+    let stage = Stage::ALL[words[3] as usize];
+    let fill = operands[..operands.len() - usize::from(stage == Stage::Second)].first();
     let (mut at, size) = (graph.here(), graph.size_of(Shape(words[4])));
-    let surround = fill.map(|fill| {
-        let is_inside = [0, 1].map(|axis| {
-            let corner = graph.param(words[4] + 2 + axis as u32, Type::I32);
-            let line = graph.binary(Sub, at[axis], corner);
-            at[axis] = graph.fold_inside(&Edge::Replicate, line, size[axis]);
-            graph.is_inside(line, size[axis])
-        });
-        (graph.all(is_inside), fill)
+    let is_inside = [0, 1].map(|axis| {
+        if fill.is_none() {
+            return graph.truth(true);
+        }
+        let corner = graph.param(words[4] + 2 + axis as u32, Type::I32);
+        let line = graph.binary(Sub, at[axis], corner);
+        at[axis] = graph.fold_inside(&Edge::Replicate, line, size[axis]);
+        graph.is_inside(line, size[axis])
     });
     let spans = Span::both(graph, at, size, |graph, word, ty| graph.param(words[5] + word, ty));
-    match (pixel(graph, spans), surround) {
-        (pixel, Some((is_inside, fill))) => graph.select_each(is_inside, &pixel, fill),
-        (pixel, None) => pixel,
+    let zero = graph.int(Type::I32, 0);
+    let pixel = scale(graph, &source, spans, call, Means { top: zero, left: zero, has_row: is_inside[0] });
+    match fill.filter(|_| stage != Stage::First) {
+        Some(fill) => {
+            let is_inside = graph.all(is_inside);
+            graph.select_each(is_inside, &pixel, fill)
+        }
+        None => pixel,
     }
-}
-
-/// The first operand is the fill, if there is one.
-fn lower_resize(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
-    let (source, call) = Source::of(call);
-    let fills = call.operands.len() - usize::from(call.words[3] == Stage::Down as u32);
-    surrounded(graph, call.words, call.operands[..fills].first(), |graph, spans| {
-        scale(graph, &source, spans, call, |graph| graph.int(Type::I32, 0))
-    })
-}
-
-/// The means along one axis, at the source's own line of the other.
-fn filter_axis(graph: &mut Graph, source: &Source, spans: [Span; 2], axis: usize, inter: Inter) -> Bundle {
-    let (support, field) = (spans[axis].support(graph, source.ty(graph).float()), source.interior(graph));
-    support.mean(graph, inter, source.values.len(), |graph, index| {
-        let mut at = spans.map(|span| span.at);
-        at[axis] = index;
-        graph.sample(field, at)
-    })
 }
 
 fn record_crops(tape: &mut Tape, input: Input, rects: &[Rect], size: Size, inter: Inter) -> Result<Item> {
@@ -172,51 +157,68 @@ fn record_crops(tape: &mut Tape, input: Input, rects: &[Rect], size: Size, inter
         let entries = tape.arguments[first.slot as usize + number..].iter_mut().step_by(first.len as usize);
         entries.zip(Span::words(rect, size)).for_each(|(entry, word)| *entry = word);
     }
+    let widest = rects.iter().map(|rect| rect.cols).fold(0, usize::max);
     record_ways(tape, inter, (rects, *input.size, size), |tape, Way { words: [coverage, long], row_means }| {
         let words = |stage: Stage, batch: Slot, means: Slot| {
             [inter as u32, coverage, long, stage as u32, batch, first.slot, first.len, means]
         };
-        let Some(means) = row_means else {
+        let (all_means, [first_batch, of_means]) = if let Some(means) = row_means {
+            let (all_means, of_means) = Batch::record(tape, rects.len(), means);
+            (all_means, [of_means; 2])
+        } else if let Some(means) = filtered_columns(tape, inter, *input.size, *stack, widest) {
+            (means, [batch, tape.push_words([(input.size.cols - widest) as u64])])
+        } else {
             return input.apply(tape, lower_crops, stack, &[], &words(Stage::Whole, batch, batch));
         };
-        let (all_means, of_means) = Batch::record(tape, rects.len(), means);
-        let all_means = input.size.changed(ACROSS, all_means);
-        let means = input.apply(tape, lower_crops, all_means, &[], &words(Stage::Across, of_means, of_means))?;
-        stored(tape, input, means)?.apply(tape, lower_crops, stack, &[input.item], &words(Stage::Down, batch, of_means))
+        let all_means = input.size.changed(FIRST_STAGE, all_means);
+        let means = input.apply(tape, lower_crops, all_means, &[], &words(Stage::First, first_batch, of_means))?;
+        let words = words(Stage::Second, batch, of_means);
+        stored(tape, input, means)?.apply(tape, lower_crops, stack, &[input.item], &words)
     })
 }
 
+/// The last word is a slot: for `Area`, of the batch of means, and for a filter, of the last column at which a
+/// rectangle's means may start.
 fn lower_crops(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
     let (source, call) = Source::of(call);
     let (batch, first, len) = (Batch::here(graph, call.words[4]), call.words[5], call.words[6]);
     let spans = Span::both(graph, batch.at, batch.size, |graph, word, ty| {
         graph.lookup(Table { slot: first + word * len, len }, batch.image, ty)
     });
-    scale(graph, &source, spans, call, |graph| Batch::top(graph, call.words[7], batch.image))
+    let last_left = graph.param(call.words[7], Type::I32);
+    let (top, left) = (Batch::top(graph, call.words[7], batch.image), graph.binary(Min, spans[1].first, last_left));
+    let has_row = graph.truth(true);
+    scale(graph, &source, spans, call, Means { top, left, has_row })
 }
 
-/// The call's words start with the interpolation, the two of a [`Way`] and the stage. [`Stage::Down`] has
-/// the first stage's source as its last operand, for its type, and finds its own means from the row `top` on.
-fn scale(
-    graph: &mut Graph,
-    source: &Source,
-    spans: [Span; 2],
-    OpCall { operands, words }: OpCall<'_>,
-    top: impl FnOnce(&mut Graph) -> Value,
-) -> Bundle {
+/// Where a pixel finds the means of the first stage.
+struct Means {
+    /// For `Area`: the row of theirs that stands for the first of the spans.
+    top: Value,
+    /// For a filter: the source's column that their first stands for,
+    left: Value,
+    /// and whether the pixel's row is wanted.
+    has_row: Value,
+}
+
+/// The call's words start with the interpolation, the two of a [`Way`] and the stage. [`Stage::Second`] has
+/// the first stage's source as its last operand, for its type.
+fn scale(graph: &mut Graph, source: &Source, spans: [Span; 2], call: OpCall<'_>, means: Means) -> Bundle {
+    let OpCall { operands, words } = call;
     let (coverage, float) = ([words[1], words[2]], source.ty(graph).float());
     let pixel = operands.last().map_or(float, |first_source| graph.ty(first_source[0]));
     match (Inter::ALL[words[0] as usize], Stage::ALL[words[3] as usize]) {
         (Inter::Area, Stage::Whole) => average(graph, source, spans, coverage),
-        (Inter::Area, Stage::Across) => average_across(graph, source, spans, coverage),
-        (Inter::Area, Stage::Down) => {
-            let top = top(graph);
-            average_down(graph, (source, top), pixel, spans, coverage)
+        (Inter::Area, Stage::First) => average_across(graph, source, spans, coverage),
+        (Inter::Area, Stage::Second) => average_down(graph, (source, means.top), pixel, spans, coverage),
+        (inter, Stage::First) => {
+            let (rows, [_, col]) = (spans[0].support(graph, float).only_where(graph, means.has_row), graph.here());
+            let col = graph.binary(Add, means.left, col);
+            filtered_down(graph, source, inter, rows, col)
         }
-        (inter, Stage::Across) => filter_axis(graph, source, spans, 1, inter),
-        (inter, Stage::Down) => {
-            let means = filter_axis(graph, source, spans, 0, inter);
-            means.into_iter().map(|mean| round_to(graph, mean, pixel)).collect()
+        (inter, Stage::Second) => {
+            let cols = spans[1].support(graph, float);
+            filtered_across(graph, (source, means.left), (inter, pixel), cols)
         }
         (inter, Stage::Whole) if inter.widens() => {
             let supports = spans.map(|span| span.support(graph, float));

@@ -59,13 +59,13 @@ fn mean(float: Kind, weights: &Weights, value: impl Fn(i128) -> f64) -> f64 {
         runs.fold(-0.0, |total, sum| rounded(float, total + sum))
     };
     let sum = total(&|sum, at, weight| if weight == 0.0 { sum } else { fused(float, value(at), weight, sum) });
-    rounded(float, sum / total(&|sum, _, weight| rounded(float, sum + weight)))
+    rounded(float, sum * rounded(float, 1.0 / total(&|sum, _, weight| rounded(float, sum + weight))))
 }
 
 fn filtered(src: Bordered, [rows, cols]: [&Weights; 2], channel: usize) -> Num {
     let (kind, float) = (src.image.ty.kind, working(src.image.ty.kind));
     let value = |row, col| rounded(float, src.at([row, col], channel).float());
-    nearest(kind, Num::Float(mean(float, rows, |row| mean(float, cols, |col| value(row, col)))))
+    nearest(kind, Num::Float(mean(float, cols, |col| mean(float, rows, |row| value(row, col)))))
 }
 
 /// All of `src` at another size.

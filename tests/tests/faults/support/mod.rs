@@ -9,6 +9,7 @@ pub mod work;
 use std::env;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use gridfuse::Device;
 use gridfuse_tests::skip;
 
 /// Held while a test runs. On a real GPU tests take turns, because some of them fill it.
@@ -37,4 +38,18 @@ pub fn emulator() -> Option<Turn> {
         return None;
     }
     cuda()
+}
+
+/// What is in use, each with the growth that is only noise.
+pub fn memory_in_use(device: &Device) -> Vec<(&'static str, usize, usize)> {
+    let mut levels = vec![("heap", heap::live_bytes(), 0)];
+    if device.is_gpu() && is_emulated() {
+        let counters = [c"device_bytes", c"host_bytes", c"modules", c"streams", c"events"];
+        levels.extend(counters.map(|name| (name.to_str().unwrap(), driver::count(name), 0)));
+    } else if device.is_gpu() {
+        driver::enter_primary_context();
+        let (free, total) = driver::memory_info();
+        levels.push(("device", total - free, 64 << 20));
+    }
+    levels
 }

@@ -79,7 +79,7 @@ impl Rig {
         let offsets: Vec<usize> =
             (0..=words.len()).map(|output| words[..output].iter().sum::<u64>() as usize).collect();
         let mut outputs = vec![0; offsets[words.len()]];
-        let code = compile(&Pass { graph: self.graph.clone(), shape: Shape(0), sinks, rereads: false });
+        let code = compile(&Pass { graph: self.graph.clone(), shape: Shape(0), sinks, rereads: false, feeder: None });
         // SAFETY: the rig owns the images.
         unsafe { code.run(&self.arguments, &mut outputs, &offsets).unwrap() };
         offsets.windows(2).map(|ends| outputs[ends[0]..ends[1]].to_vec()).collect()
