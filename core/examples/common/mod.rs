@@ -2,9 +2,13 @@
 
 #![allow(dead_code, reason = "no example uses all of it")]
 
+pub mod folder;
+pub mod npy;
 pub mod output;
 pub mod photo;
+pub mod picture;
 pub mod pixels;
+pub mod tensor;
 #[cfg(test)]
 pub mod testing;
 mod tiff;
@@ -47,4 +51,9 @@ pub fn failure(verb: &str, path: &Path, cause: impl Display) -> Box<dyn Error> {
 /// The device's name, and why it is not a GPU.
 pub fn describe(dev: &Device) -> String {
     dev.fallback_reason().map_or_else(|| dev.to_string(), |reason| format!("{dev} ({reason})"))
+}
+
+/// An argument that is a part of a whole.
+pub fn parse_share(text: &str) -> std::result::Result<f32, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("it is a number from 0 to 1")
 }

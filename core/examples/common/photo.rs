@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::{BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
-use gridfuse::Size;
+use gridfuse::prelude::*;
 use image::codecs::png::PngDecoder;
 use image::codecs::webp::WebPDecoder;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
 
-use super::pixels::{Depth, Pixels};
+use super::pixels::{Depth, Pixels, Sample};
+use super::tensor::PADDING;
 use super::{Result, failure, note, tiff};
 
 pub const FORMATS: &str = "PNG, JPEG, TIFF, WebP, BMP or PNM";
@@ -58,6 +59,20 @@ impl Photo {
 
     pub fn open_or_bundled(path: Option<&Path>) -> Result<Photo> {
         path.map_or_else(Photo::bundled, Photo::open)
+    }
+
+    /// In 8 bits whatever its depth, since the items of a batch have one type. A pixel with no data is gray.
+    pub fn upload_in_8_bits(&self, dev: &Device, white: f64) -> gridfuse::Result<Mat<[u8; 4]>> {
+        fn scaled<T: Sample>(dev: &Device, rgba: &Mat<[T; 4]>, white: f64) -> gridfuse::Result<Mat<[u8; 4]>> {
+            let has_data = rgba.channel(0).eq(rgba.channel(0));
+            dev.eval(select(has_data, (rgba.cast::<f32>() * (255.0 / white) as f32).cast::<u8>(), [PADDING; 4]))
+        }
+        match &self.pixels {
+            Pixels::Eight(pixels) if white == 255.0 => dev.upload(self.size, pixels),
+            Pixels::Eight(pixels) => scaled(dev, &dev.upload(self.size, pixels)?, white),
+            Pixels::Sixteen(pixels) => scaled(dev, &dev.upload(self.size, pixels)?, white),
+            Pixels::Real(pixels) => scaled(dev, &dev.upload(self.size, pixels)?, white),
+        }
     }
 
     /// The content decides the format. File names often lie.

@@ -43,6 +43,23 @@ pub fn depth_map(folder: &tempfile::TempDir, name: &str, cols: usize, depths: &[
     file(folder, name)
 }
 
+/// The shape and the values of an `f16` tensor.
+pub fn tensor(path: &str) -> (Vec<u64>, Vec<f32>) {
+    let mut bytes = &std::fs::read(path).unwrap()[..];
+    let file = npyz::NpyFile::new(&mut bytes).unwrap();
+    let (shape, values) = (file.shape().to_vec(), file.into_vec::<gridfuse::f16>().unwrap());
+    assert!(bytes.is_empty(), "{path} holds more than its shape says");
+    (shape, values.into_iter().map(f32::from).collect())
+}
+
+/// The names in a folder, in order.
+pub fn names(folder: &tempfile::TempDir) -> Vec<String> {
+    let entries = std::fs::read_dir(folder).unwrap();
+    let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    names.sort();
+    names
+}
+
 /// The path of a file in a folder.
 pub fn file(folder: &tempfile::TempDir, name: &str) -> String {
     folder.path().join(name).display().to_string()
@@ -52,5 +69,13 @@ pub fn file(folder: &tempfile::TempDir, name: &str) -> String {
 pub fn assert_says(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn assert_near(found: &[f32], expected: &[f32], tolerance: f32) {
+    assert_eq!(found.len(), expected.len());
+    for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
+        assert!((found - expected).abs() <= tolerance, "value {at} is {found}, and not {expected}");
     }
 }

@@ -6,7 +6,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
-mod npy;
+mod descriptors;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +18,7 @@ use clap::{Parser, ValueEnum};
 use gridfuse::prelude::*;
 
 use common::Result;
-use npy::{Descriptors, Table};
+use descriptors::{Descriptors, Table};
 
 /// Matches two images' descriptors. Prints the query row, the train row and the distance of each clear match.
 #[derive(Parser)]

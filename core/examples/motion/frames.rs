@@ -1,15 +1,15 @@
 //! Where frames come from.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gridfuse::Size;
-use image::ImageFormat;
 use indicatif::{ProgressBar, ProgressIterator, ProgressStyle};
 
-use crate::common::photo::{FORMATS, Photo};
+use crate::common::folder::images_in;
+use crate::common::photo::Photo;
 use crate::common::pixels::Pixels;
 use crate::common::{Result, failure, note};
 use crate::video;
@@ -50,22 +50,8 @@ pub fn open(input: Option<&Path>, bar: &ProgressBar) -> Result<Frames> {
     }
 }
 
-/// The images of a folder in natural order, which has `2.png` before `10.png`.
 fn folder(folder: &Path, bar: &ProgressBar) -> Result<Frames> {
-    let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let entries: Vec<PathBuf> = entries.map_err(|cause| failure("read", folder, cause))?;
-    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let files = entries.into_iter().filter(|path| !is_hidden(path) && !path.is_dir());
-    let (mut images, others): (Vec<_>, Vec<_>) =
-        files.partition(|path| ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled()));
-    if images.is_empty() {
-        return Err(failure("read", folder, format!("no file in it is named as a {FORMATS} image")));
-    }
-    if let Some(other) = others.iter().min() {
-        bar.suspend(|| note(format!("left out as not images: {} in all, such as {}", others.len(), other.display())));
-    }
-    images.sort_by(|a, b| alphanumeric_sort::compare_path(a, b));
-
+    let images = bar.suspend(|| images_in(folder))?;
     bar.set_length(images.len() as u64);
     let (bar, mut said) = (bar.clone(), HashSet::new());
     Ok(Box::new(images.into_iter().progress_with(bar.clone()).map(move |path| {

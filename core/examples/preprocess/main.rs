@@ -16,19 +16,14 @@ use std::process::ExitCode;
 
 use clap::{Parser, value_parser};
 use gridfuse::prelude::*;
-use npyz::WriterBuilder;
 
 use common::Result;
-use common::output::{check_distinct, save};
+use common::output::{Draft, check_outputs};
 use common::photo::Photo;
 use common::pixels::{Pixels, Sample};
+use common::tensor::{MEAN, PADDING, STD_DEV, TensorFile};
 use common::white::{WhiteOption, Whites};
 
-/// The gray around a letterbox, and where there is no data.
-const PADDING: f32 = 114.0;
-/// ImageNet's, for values from 0 to 1.
-const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
-const STD_DEV: [f32; 3] = [0.229, 0.224, 0.225];
 /// The cup and the spoon.
 const BUNDLED_BOXES: [[f32; 4]; 2] = [[170.0, 15.0, 412.0, 305.0], [322.5, 62.0, 428.0, 328.5]];
 
@@ -71,9 +66,7 @@ fn main() -> ExitCode {
 }
 
 fn preprocess(options: &Options, out: &mut dyn Write) -> Result<()> {
-    for output in [&options.letterbox, &options.crops] {
-        check_distinct(options.photo.as_deref(), output.as_deref())?;
-    }
+    check_outputs(&options.photo, &[&options.letterbox, &options.crops])?;
     let (photo, dev) = (Photo::open_or_bundled(options.photo.as_deref())?, Device::best()?);
     let scale = (255.0 / Whites::of_only(options.white, &photo)) as f32;
     match &photo.pixels {
@@ -84,7 +77,7 @@ fn preprocess(options: &Options, out: &mut dyn Write) -> Result<()> {
         Pixels::Real(pixels) => {
             let frame = dev.upload(photo.size, pixels)?;
             let has_data = frame.channel(0).eq(frame.channel(0));
-            tensors(&dev, &photo, select(has_data, colours(&frame, scale), [PADDING; 3]), options, out)
+            tensors(&dev, &photo, select(has_data, colours(&frame, scale), [f32::from(PADDING); 3]), options, out)
         }
     }
 }
@@ -107,42 +100,31 @@ fn tensors(
     // A detector would leave its boxes on the device.
     let on_device = dev.upload((boxes.len(), 1), boxes)?;
 
-    let (place, gray) = (fit(photo.size, side), Border::Constant([PADDING; 3]));
-    let (above, left) = (place.row, place.col);
-    let margins = ((above, side - above - place.rows), (left, side - left - place.cols));
-    let letterbox = pad(resize(rgb, place.size(), Inter::Linear), margins.0, margins.1, gray) / 255.0;
-    let crops = (crop_boxes(rgb, &on_device, (crop_side, crop_side), Inter::Linear, gray) / 255.0 - MEAN) / STD_DEV;
+    let gray = [f32::from(PADDING); 3];
+    let boxed = letterbox(rgb, (side, side), Inter::Linear, gray) / 255.0;
+    let crops = crop_boxes(rgb, &on_device, (crop_side, crop_side), Inter::Linear, Border::Constant(gray));
+    let crops = (crops / 255.0 - MEAN) / STD_DEV;
 
     let mut input = dev.zeros::<f16>((3 * side, side))?;
     let mut batch = dev.zeros::<f16>((boxes.len() * 3 * crop_side, crop_side))?;
     dev.run((
-        store_planar(letterbox.cast::<f16>(), 1, &mut input),
+        store_planar(boxed.cast::<f16>(), 1, &mut input),
         store_planar(crops.cast::<f16>(), boxes.len(), &mut batch),
     ))?;
 
-    let shapes = [[1, 3, side, side], [boxes.len(), 3, crop_side, crop_side]].map(|shape| shape.map(|n| n as u64));
-    for (tensor, shape, path) in [(&input, shapes[0], &options.letterbox), (&batch, shapes[1], &options.crops)] {
+    let mut drafts = Vec::new();
+    for (tensor, side, path) in [(&input, side, &options.letterbox), (&batch, crop_side, &options.crops)] {
         if let Some(path) = path {
-            save(&npy(&tensor.to_vec()?, shape)?, path)?;
+            drafts.push(TensorFile::of(&tensor.to_vec()?, side, path)?);
         }
     }
+    drafts.into_iter().try_for_each(Draft::commit)?;
+
+    let shapes = [[1, 3, side, side], [boxes.len(), 3, crop_side, crop_side]];
+    let place = Letterbox::new(photo.size, (side, side)).rect();
+    let (above, left) = (place.row, place.col);
     writeln!(out, "device     {}\nphoto      {}, {}", common::describe(dev), photo.name, photo.size)?;
     writeln!(out, "letterbox  {:?}, with the photograph as {} at row {above}, column {left}", shapes[0], place.size())?;
     writeln!(out, "crops      {:?}\nlaunches   {}", shapes[1], dev.stats().launches)?;
     Ok(())
-}
-
-/// The largest rectangle of the photograph's shape in the middle of a square.
-fn fit(photo: Size, side: usize) -> Rect {
-    let scale = side as f64 / photo.rows.max(photo.cols) as f64;
-    let [rows, cols] = [photo.rows, photo.cols].map(|length| ((length as f64 * scale).round() as usize).max(1));
-    Rect { row: (side - rows) / 2, col: (side - cols) / 2, rows, cols }
-}
-
-fn npy(values: &[f16], shape: [u64; 4]) -> std::io::Result<Vec<u8>> {
-    let mut file = Vec::new();
-    let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(&mut file).begin_nd()?;
-    writer.extend(values.iter().copied())?;
-    writer.finish()?;
-    Ok(file)
 }

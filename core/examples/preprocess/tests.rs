@@ -2,8 +2,9 @@ use std::fs::File;
 
 use gridfuse::f16;
 
+use crate::common::tensor::{MEAN, STD_DEV};
 use crate::common::testing::{assert_says, deep_row, depth_map, file, notes, output, sample};
-use crate::{MEAN, STD_DEV, preprocess};
+use crate::preprocess;
 
 #[track_caller]
 fn assert_holds(path: &str, shape: [u64; 4], expected: impl IntoIterator<Item = f32>) {
