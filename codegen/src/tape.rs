@@ -81,6 +81,9 @@ pub enum Producer {
     Sums { value: Ref, axes: Axes },
     /// See [`Components`](crate::ir::Components).
     Components { flag: Ref, seed: Option<Ref>, has_diagonals: bool },
+    /// See [`Correlation`](crate::ir::Correlation). The `U8` expressions and the shapes are the source's and the
+    /// template's.
+    Correlation { factors: [Ref; 2], shapes: [Shape; 2] },
     /// A pixel for each cell, or a row of bins. `mask` is a `Bool` expression, and `keys` are as in [`Action::Reduce`].
     Reduce { reducer: Applied<Reducer>, grouping: Grouping, mask: Option<Ref>, keys: Option<Ref> },
 }

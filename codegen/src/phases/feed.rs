@@ -10,7 +10,9 @@ pub(super) fn pair_passes(draft: &mut Draft) -> Vec<View> {
         let writes = |pass: &DraftPass| matches!(&pass.sinks[..], [Sink::Store(store)] if store.view == view);
         let Some(writer) = draft.passes.iter().position(writes) else { continue };
         let is_gather = |row, col| !draft.graph.is_here(row, col);
-        if !only_stores_loops(&draft.graph, &draft.passes[writer], is_gather) {
+        if !only_stores_loops(&draft.graph, &draft.passes[writer], is_gather)
+            || !has_even_rows(&draft.graph, &draft.passes[writer])
+        {
             continue;
         }
         let read = Vec::from_iter(draft.passes.iter().map(|pass| draft.views_read(&pass.sinks)));
@@ -56,6 +58,13 @@ fn only_stores_loops(graph: &Graph, pass: &DraftPass, allowed: impl Fn(Value, Va
         && cone.iter().any(|&value| graph.loop_parts(value).is_some_and(|whole| whole.count(graph).is_some()))
         && !graph.has_long_loop(&cone)
         && cone.iter().all(is_plain)
+}
+
+/// Whether the pixels of a row take the same turns. Else a block would wait for its slowest.
+fn has_even_rows(graph: &Graph, pass: &DraftPass) -> bool {
+    let cone = graph.cone(pass.roots());
+    let uneven = graph.dependents(&cone, |value| matches!(graph.node(value), Node::Col | Node::Load { .. }));
+    cone.iter().filter_map(|&value| graph.loop_parts(value)?.count(graph)).all(|count| !uneven.contains(&count))
 }
 
 /// The row at which some values load a view, if there is just one, and it follows from their own row alone.

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::keys::by_keys;
 use super::{Draft, DraftPass};
 use crate::ir::{
-    Axes, BinaryOp, Bundle, Components, Count, Grouping, Integral, Reduce, Rewriter, Shape, Sink, Target, Type, Value,
-    View,
+    Axes, BinaryOp, Bundle, Components, Correlation, Count, Graph, Grouping, Integral, Node, Reduce, Rewriter, Shape,
+    Sink, Target, Type, Value, View,
 };
 use crate::tape::{Lower, OpCall, Produced, Producer, Reducer, Ref, Tape};
 
@@ -20,6 +20,7 @@ enum Key {
     Value(Bundle, bool),
     Sums(Bundle, Axes),
     Components(Value, Option<Value>, bool),
+    Correlation([Bundle; 2], [Shape; 2]),
     /// With its mask and its keys.
     Reduce((Lower<Reducer>, Vec<Bundle>, Vec<u32>), Grouping, Value, Option<Value>),
 }
@@ -44,6 +45,7 @@ impl Producers {
             Producer::Components { flag, seed, has_diagonals } => {
                 Key::Components(bundle(flag)[0], seed.map(|seed| bundle(seed)[0]), has_diagonals)
             }
+            Producer::Correlation { factors, shapes } => Key::Correlation(factors.map(bundle), shapes),
             Producer::Reduce { reducer, grouping, mask, keys } => {
                 let mask = draft.graph.all(mask.map(|mask| bundle(mask)[0]));
                 Key::Reduce(tape.signature(reducer, bundles), grouping, mask, keys.map(|keys| bundle(keys)[0]))
@@ -64,6 +66,17 @@ impl Producers {
                 let like = if seed.is_some() { flag } else { draft.graph.int(Type::U32, 0) };
                 let (view, here) = (draft.add_intermediate(&[like], image.result), draft.graph.here());
                 (vec![Components { view, flag, seed, has_diagonals }.into()], draft.graph.load(view, here))
+            }
+            Key::Correlation(factors, shapes) => {
+                let [source, template] = [0, 1].map(|side| {
+                    let (stores, loads) = draft.store_unless(&factors[side], shapes[side], is_loaded_here);
+                    stores.into_iter().for_each(|store| self.add(draft, shapes[side], store));
+                    loads
+                });
+                let like = vec![draft.graph.int(Type::U32, 0); source.len()];
+                let (view, here) = (draft.add_intermediate(&like, image.result), draft.graph.here());
+                let factors = source.into_iter().zip(template).map(Into::into).collect();
+                (vec![Correlation { view, factors, window: shapes[1] }.into()], draft.graph.load(view, here))
             }
             Key::Reduce((lower, operands, words), grouping, mask, keys) => {
                 let operands: Vec<&[Value]> = operands.iter().map(Vec::as_slice).collect();
@@ -145,6 +158,10 @@ impl Producers {
         self.passes.sort_by_key(|&(depth, _)| depth);
         draft.passes = self.passes.into_iter().map(|(_, pass)| pass).chain(later).collect();
     }
+}
+
+fn is_loaded_here(graph: &Graph, value: Value) -> bool {
+    matches!(graph.node(value), Node::Load { row, col, .. } if graph.is_here(row, col))
 }
 
 /// A reduction into an intermediate, and its result as readers load it.

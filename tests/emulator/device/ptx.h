@@ -22,6 +22,10 @@ inline void prefetch(const unsigned char* from, unsigned bytes) {
 inline unsigned opaque(unsigned value) { return value; }
 template <class T> void pin(T) {}
 inline unsigned char* opaque_address(unsigned char* address) { return address; }
+struct Regrouping {
+    Regrouping() {}
+    void meet() const {}
+};
 inline unsigned char* after_the_wait(unsigned char* address) { return address; }
 template <class T> T read_last(const T* from) { return *from; }
 template <class T> void write_last(T* to, T words) { *to = words; }
@@ -57,6 +61,7 @@ namespace emulator {
 
 template <class T, class Product>
 void multiply(T (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1, Product product) {
+    using Wide = decltype(T() + 0ll);  // integer sums wrap
     int g = lane() / 4, j = lane() % 4;
     for (int from = 0; from < 4; ++from)
         for (int word = 0; word < 2; ++word) {
@@ -65,7 +70,7 @@ void multiply(T (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1, Pr
                 rows[i] = shuffle(~0u, a[2 * word + i], 4 * g + from);
                 cols[i] = shuffle(~0u, word ? b1 : b0, 4 * (2 * j + i) + from);
             }
-            for (int i = 0; i < 4; ++i) sums[i] += product(rows[i / 2], cols[i % 2]);
+            for (int i = 0; i < 4; ++i) sums[i] = T(Wide(sums[i]) + product(rows[i / 2], cols[i % 2]));
         }
 }
 

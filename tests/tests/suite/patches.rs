@@ -71,6 +71,13 @@ fn enlarging_takes_rows_and_columns_apart() -> Result<()> {
 }
 
 #[test]
+fn padding_gathers_nothing() -> Result<()> {
+    let colour = |row, col| [byte(row, col), byte(col, row), byte(row + 5, col)];
+    same_as_on_the_cpu!(colour, "skipped gathers", |src| letterbox(src, (90, 70), Inter::Cubic, [1, 2, 3]));
+    Ok(())
+}
+
+#[test]
 fn a_filter_holds_the_rows_between_its_two_axes() -> Result<()> {
     let colour = |row, col| [byte(row, col), byte(col, row), byte(row + 5, col)];
     let rects = [Rect { row: 1, col: 250, rows: 90, cols: 67 }, Rect { row: 0, col: 0, rows: 20, cols: 203 }];

@@ -95,3 +95,25 @@ fn a_computed_source_is_stored_before_it_is_searched() -> Result<()> {
     assert!(plan.bytes_written() >= 1080 * 1920, "{plan}");
     Ok(())
 }
+
+/// Templates on either side of a step and of a part of the GPU's, and results on either side of a tile.
+#[test]
+fn products_are_exact_for_any_template() -> Result<()> {
+    let (dev, pixel) = (device(), |row: usize, col: usize| [(row * 131 + col * col) as u8, (row * col / 3) as u8]);
+    let image = dev.image(101, 232, pixel)?;
+    for (window, [rows, cols]) in [([2, 17], [65, 3]), ([1, 18], [2, 129]), ([33, 50], [9, 20]), ([3, 82], [17, 66])] {
+        let src = image.roi(1..rows + window[0], 3..cols + window[1] + 2)?;
+        let expected = (0..rows * cols).map(|at| {
+            let product = |place: usize| {
+                let (y, x) = (place / window[1], place % window[1]);
+                let ([a, b], [c, d]) = (pixel(1 + at / cols + y, 3 + at % cols + x), pixel(y, x));
+                u64::from(a) * u64::from(d) + u64::from(b) * u64::from(c)
+            };
+            (0..window[0] * window[1]).map(product).sum::<u64>() as f32
+        });
+        let template = image.roi(..window[0], ..window[1])?;
+        let swapped = merge((template.channel(1), template.channel(0)));
+        assert!(dev.pixels(match_template(src, swapped, Score::Correlation))?.into_iter().eq(expected), "{window:?}");
+    }
+    Ok(())
+}

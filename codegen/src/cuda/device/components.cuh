@@ -40,30 +40,50 @@ template <class Forest> HELPER void unite(Forest forest, u32 a, u32 b) {
     }
 }
 
-// A word and its earlier neighbours. Its first node is 16 after that of the word to its left, and `down` after that of
-// the word above.
-struct Neighbourhood {
-    u32 own, left, above_left, above, above_right;
+// Points a node at its root, and gives that. Where every node does so at once, a long path takes few steps.
+template <class Forest> HELPER u32 flatten(Forest forest, u32 node) {
+    u32 root = forest.parent(node);
+    for (u32 up; root && root != node && (up = forest.parent(root)) != root; root = up) atomicMin(forest.at(node), up);
+    return root;
+}
 
-    template <bool Diagonals, class Forest> HELPER void join(Forest forest, u32 first, u32 down) const {
-        // Each kind of contact has a mask of the word's own pixels, less those that another contact serves.
+// Where a word touches its earlier neighbours. Each kind of contact has a mask of the word's own pixels, less those that
+// other contacts serve.
+template <bool Diagonals> struct Contacts {
+    u32 left, above_left, above, sideways, straight, backward, forward;
+
+    HELPER Contacts(u32 own, u32 left, u32 above_left, u32 above, u32 above_right) : left(left), above_left(above_left), above(above) {
         const u32 both = own & above;
-        u32 straight = both & ~(both << 1), sideways = own & left >> 31;
-        u32 backward = Diagonals ? own & ~above & ~(own << 1) & (above << 1 | above_left >> 31) : 0;
-        u32 forward = Diagonals ? own & ~above & ~(own >> 1) & (above >> 1 | above_right << 31) : 0;
+        straight = both & ~(both << 1), sideways = own & left >> 31 & ~(above & above_left >> 31);
+        backward = Diagonals ? own & ~above & ~(own << 1) & (above << 1 | above_left >> 31) : 0;
+        forward = Diagonals ? own & ~above & ~(own >> 1) & (above >> 1 | above_right << 31) : 0;
+    }
+
+    HELPER u32 all() const { return sideways | straight | backward | forward; }
+
+    // Removes a contact of one pixel, and gives the node that it touches. The word's first node is 16 after that of the
+    // word to its left, and `down` after that of the word above.
+    HELPER u32 take(u32 bit, u32 first, u32 down) {
+        const u32 pixel = 1u << bit;
+        u32 word = above, start = first - down;
+        if (straight & pixel) straight ^= pixel;
+        else if (backward & pixel) {
+            backward ^= pixel;
+            if (bit == 0) word = above_left, start -= 16;
+            bit = (bit - 1) % 32;
+        } else if (forward & pixel) {
+            forward ^= pixel;
+            if (bit == 31) word = 1, start += 16;
+            bit = (bit + 1) % 32;
+        } else sideways = 0, word = left, start = first - 16, bit = 31;
+        return start + run_of(word, bit);
+    }
+
+    template <class Forest> HELPER void join(Forest forest, u32 own, u32 first, u32 down) {
         _Pragma("unroll 1")
-        while (straight | sideways | backward | forward) {
-            u32 bit = 0, other;
-            if (sideways) sideways = 0, other = first - 16 + run_of(left, 31);
-            else if (straight) bit = __ffs(straight) - 1, straight &= straight - 1, other = first - down + run_of(above, bit);
-            else if (backward) {
-                bit = __ffs(backward) - 1, backward &= backward - 1;
-                other = first - down + (bit > 0 ? run_of(above, bit - 1) : run_of(above_left, 31) - 16);
-            } else {
-                bit = __ffs(forward) - 1, forward &= forward - 1;
-                other = first - down + (bit < 31 ? run_of(above, bit + 1) : 16);
-            }
-            unite(forest, first + run_of(own, bit), other);
+        while (all()) {
+            const u32 bit = __ffs(all()) - 1;
+            unite(forest, first + run_of(own, bit), take(bit, first, down));
         }
     }
 };
@@ -71,7 +91,7 @@ struct Neighbourhood {
 // `bits` has a word for each 32 pixels of a row, and so has `roots`. A tile is `2^log_width` words across.
 struct ComponentScratch {
     GridSync* sync;
-    u32 *bits, *parents, *numbers, *roots;
+    u32 *tickets, *bits, *parents, *numbers, *roots;
     u64* of_blocks;
     u32 log_width;
 };
@@ -85,8 +105,9 @@ HELPER void find_components(Grid grid, u32 rows, u32 cols, const ComponentScratc
     const GlobalForest forest{scratch.parents};
     auto first_node = [&](u32 row, u32 word) INLINED { return row * nodes + 16 * word + 1; };
 
-    for (Cursor tile(grid.block, grid.blocks, tiles_across); (u64)tile.row * height < rows; tile.advance()) {
-        const u32 top = tile.row * height, left = tile.at * width;
+    // Busy tiles lie together and take many times as long as the rest, so a block takes whichever tile is next.
+    for (u32 tile = grid.block; (u64)(tile / tiles_across) * height < rows; tile = *(u32*)staging) {
+        const u32 top = tile / tiles_across * height, left = tile % tiles_across * width;
         u32 own = 0, seeds = 0;
         _Pragma("unroll 1")
         for (u32 done = 0; done < 32; done += Unroll) {
@@ -108,54 +129,64 @@ HELPER void find_components(Grid grid, u32 rows, u32 cols, const ComponentScratc
         const u32 first = 16 * threadIdx.x + 1, starts = own & ~(own << 1);
         __syncthreads();
         *bits = own;
-        for (u32 rest = starts; rest; rest &= rest - 1) {
-            const u32 bit = __ffs(rest) - 1, run = own & ~(own + (1u << bit));
-            *local.at(first + bit / 2) = run & seeds ? 0 : first + bit / 2;
-        }
         __syncthreads();
         const bool has_left = own_word > 0, has_above = own_row > 0, has_right = own_word + 1 < width;
         const u32* const above = bits - width;
-        Neighbourhood{own, has_left ? bits[-1] : 0, has_above && has_left ? above[-1] : 0, has_above ? above[0] : 0, has_above && has_right ? above[1] : 0}
-            .join<Diagonals>(local, first, 16 * width);
+        Contacts<Diagonals> contacts(own, has_left ? bits[-1] : 0, has_above && has_left ? above[-1] : 0, has_above ? above[0] : 0,
+                                     has_above && has_right ? above[1] : 0);
+        // A run's first contact is its parent, so only the others need a union.
+        for (u32 rest = starts; rest; rest &= rest - 1) {
+            const u32 bit = __ffs(rest) - 1, run = own & ~(own + (1u << bit)), touching = contacts.all() & run;
+            *local.at(first + bit / 2) = run & seeds ? 0 : touching ? contacts.take(__ffs(touching) - 1, first, 16 * width) : first + bit / 2;
+        }
+        __syncthreads();
+        for (u32 rest = starts; rest; rest &= rest - 1) flatten(local, first + (__ffs(rest) - 1) / 2);
+        __syncthreads();
+        contacts.join(local, own, first, 16 * width);
+        if (threadIdx.x == 0) *(u32*)staging = grid.blocks + atomicAdd(scratch.tickets, 1u);
         __syncthreads();
 
+        // It notes the runs that are seeded, or without seeds those that are roots.
         const u32 row = top + own_row, word = left + own_word;
-        if (row < rows && word < words) scratch.bits[row * words + word] = own;
+        u32 noted = 0;
         for (u32 rest = starts; rest; rest &= rest - 1) {
-            const u32 run = (__ffs(rest) - 1) / 2;
-            u32 root = first + run;
-            for (u32 up; root && (up = *local.at(root)) != root;) root = up;
-            const u32 thread = (root - 1) / 16;
-            *forest.at(first_node(row, word) + run) = root ? first_node(top + (thread >> log_width), left + (thread & width - 1)) + (root - 1) % 16 : 0;
+            const u32 bit = __ffs(rest) - 1, root = flatten(local, first + bit / 2), thread = (root - 1) / 16;
+            *forest.at(first_node(row, word) + bit / 2) = root ? first_node(top + (thread >> log_width), left + (thread & width - 1)) + (root - 1) % 16 : 0;
+            noted |= Seeded ? (root ? 0 : own & ~(own + (1u << bit))) : (u32)(root == first + bit / 2) << bit;
         }
+        if (row < rows && word < words) scratch.bits[row * words + word] = own, scratch.roots[row * words + word] = noted;
     }
     grid_barrier(grid, scratch.sync);
 
-    // Only the words on a tile's edge have neighbours in another.
-    for (Cursor at(grid.thread(), grid.threads(), words); at.row < rows; at.advance()) {
-        const u32 in_row = at.at & width - 1;
-        const bool is_top = (at.row & height - 1) == 0, is_left = in_row == 0, is_right = in_row + 1 == width;
-        if (!(is_top || is_left || (Diagonals && is_right))) continue;
-        const u32 *bits = scratch.bits + (at.row * words + at.at), *above = bits - words;
-        const bool has_left = at.at > 0, has_above = at.row > 0, has_right = at.at + 1 < words;
-        Neighbourhood{bits[0], has_left && is_left ? bits[-1] : 0, has_above && has_left && (is_top || is_left) ? above[-1] : 0,
-                      has_above && is_top ? above[0] : 0, has_above && has_right && (is_top || is_right) ? above[1] : 0}
-            .join<Diagonals>(forest, first_node(at.row, at.at), nodes);
-    }
+    // Joins some pixels of a word to the tiles above and to the left, and some to the one on the right.
+    auto join_tiles = [&](u32 row, u32 word, u32 upward, u32 leftward, u32 rightward) INLINED {
+        const u32 *bits = scratch.bits + (row * words + word), *above = bits - words;
+        const bool has_left = word > 0, has_above = row > 0, has_right = word + 1 < words;
+        Contacts<Diagonals> contacts(bits[0], has_left ? bits[-1] : 0, has_above && has_left ? above[-1] : 0, has_above ? above[0] : 0,
+                                     has_above && has_right ? above[1] : 0);
+        contacts.straight &= upward, contacts.sideways &= leftward, contacts.backward &= upward | leftward, contacts.forward &= upward | rightward;
+        contacts.join(forest, bits[0], first_node(row, word), nodes);
+    };
+    if (grid.thread() == 0) *scratch.tickets = 0;
+    // Each union waits for memory several times, so a thread has only two pixels of a tile's top row, or one of a side.
+    for (Cursor at(grid.thread(), grid.threads(), 16 * words); (u64)(at.row + 1) * height < rows; at.advance())
+        join_tiles((at.row + 1) * height, at.at / 16, 3u << at.at % 16 * 2, 0, 0);
+    if (tiles_across > 1)
+        for (Cursor at(grid.threads() - 1 - grid.thread(), grid.threads(), 2 * (tiles_across - 1)); at.row < rows; at.advance())
+            if (const u32 is_right = at.at % 2; Diagonals || !is_right) join_tiles(at.row, (at.at / 2 + 1) * width - is_right, 0, 1 - is_right, is_right << 31);
     grid_barrier(grid, scratch.sync);
 
-    // Every run comes to point at its root. Without seeds, the roots are marked, and numbered in order.
+    // Without seeds, the root of each tile's tree comes to point at its own root. Those are marked, and numbered in order.
     const u32 all_words = rows * words;
     for (Cursor at(grid.thread(), grid.threads(), words); at.row < rows; at.advance()) {
-        const u32 own = scratch.bits[at.row * words + at.at];
-        u32 kept = 0;
-        for (u32 rest = own & ~(own << 1); rest; rest &= rest - 1) {
-            const u32 bit = __ffs(rest) - 1, node = first_node(at.row, at.at) + bit / 2, root = root_of(forest, node);
-            if (Seeded) kept |= root == 0 ? own & ~(own + (1u << bit)) : 0;
-            else if (root == node) kept |= 1u << bit;
-            else atomicMin(forest.at(node), root);
+        u32& noted = scratch.roots[at.row * words + at.at];
+        const u32 open = Seeded ? scratch.bits[at.row * words + at.at] & ~noted : noted;
+        u32 changed = 0;
+        for (u32 rest = open & ~(open << 1); rest; rest &= rest - 1) {
+            const u32 bit = __ffs(rest) - 1, node = first_node(at.row, at.at) + bit / 2, root = flatten(forest, node);
+            changed |= Seeded ? (root ? 0 : open & ~(open + (1u << bit))) : (u32)(root != node) << bit;
         }
-        scratch.roots[at.row * words + at.at] = kept;
+        if (changed) noted ^= changed;
     }
     if (grid.thread() < 3) scratch.roots[all_words + grid.thread()] = 0;
     if (threadIdx.x == 0) scratch.of_blocks[grid.block] = 0;
@@ -185,6 +216,9 @@ HELPER void find_components(Grid grid, u32 rows, u32 cols, const ComponentScratc
             low[i] = here ? scratch.parents[first + run_of(own[i], __ffs(here) - 1)] : 0;
             high[i] = here ? scratch.parents[first + run_of(own[i], 31 - __clz(here))] : 0;
         }
+        UNROLL
+        for (u32 i = 0; i < TOGETHER && !Seeded; ++i)
+            if (low[i]) low[i] = scratch.parents[low[i]], high[i] = scratch.parents[high[i]];
         UNROLL
         for (u32 i = 0; i < TOGETHER && !Seeded; ++i)
             if (low[i]) low[i] = scratch.numbers[low[i]], high[i] = scratch.numbers[high[i]];

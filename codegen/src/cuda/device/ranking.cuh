@@ -92,6 +92,7 @@ template <int Words> struct Selection {
 template <int Words, class Take>
 HELPER void sort_ranks(Grid grid, GridSync* sync, const Rank<Words>* ranks, Rank<Words>* sorted, u32 found, u32 wanted, Take take) {
     // A warp counts the ranks of a run that come before one, and its lanes take turns to keep the answer.
+    constexpr u32 TOGETHER = 32 / Words;
     const u32 lane = threadIdx.x % 32, warps = grid.threads() / 32;
     for (u32 first = __shfl_sync(WHOLE_WARP, grid.spread_warp(), 0); first < found; first += 32 * warps) {
         u32 place = 0;
@@ -99,8 +100,13 @@ HELPER void sort_ranks(Grid grid, GridSync* sync, const Rank<Words>* ranks, Rank
             const Rank<Words> own = ranks[at];
             const u32 start = at / SORTED_RUN * SORTED_RUN, end = lesser(start + SORTED_RUN, found);
             u32 earlier = 0;
-            _Pragma("unroll 8")
-            for (u32 other = start + lane; other < end; other += 32) earlier += ranks[other] < own;
+            for (u32 done = start; done < end; done += 32 * TOGETHER) {
+                UNROLL
+                for (u32 i = 0; i < TOGETHER; ++i) {
+                    const u32 other = done + 32 * i + lane;
+                    earlier += ranks[other < end ? other : at] < own;
+                }
+            }
             earlier = warp_add(earlier);
             if (lane == turn) place = start + earlier;
         }

@@ -36,5 +36,6 @@ headers! {
     pub(crate) RAGGED = "ragged.cuh";
     pub(crate) FOLD = "fold.cuh";
     pub(crate) MARKS = "marks.cuh" + FOLD;
+    pub(crate) MATRIX = "matrix.cuh";
     pub(crate) PARTIALS = "partials.cuh" + FOLD;
 }

@@ -1,5 +1,7 @@
 //! Counted loops that several pixels run as one, so that what they have in common, such as a weight, is computed once.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 
 use super::header::headers;
@@ -12,6 +14,8 @@ headers!(COLUMN = "column.cuh";);
 
 /// The most bytes of an image that the pixels load together in one turn.
 const MAX_SLICE_BYTES: u32 = 32;
+/// The most such loads in a turn.
+const MAX_SLICES: usize = 4;
 
 /// Some pixels that are neighbours along one axis. The variable `y` says which is meant.
 pub(crate) struct Jam {
@@ -92,16 +96,16 @@ impl Jam {
         });
     }
 
-    /// Declares `is_spoiled`. If that holds after the loops, some load was not the right one, and the results are void.
+    /// Declares `spoiled`. If that is not 0 after the loops, some load was not the right one, and the results are void.
     pub fn open_slices(&self, e: &mut Emitter<'_>) {
-        say!(e, "bool is_spoiled = false;");
+        say!(e, "u32 spoiled = 0;");
         for (number, &(view, col)) in self.slices.iter().enumerate() {
             e.include(&COLUMN);
             say!(e, "u32 places{number}[{}];", self.pixels);
             self.each_pixel(e, |e| say!(e, "places{number}[y] = {};", e.compute(&[col])[0]));
             let (bytes, image) = (view.pixel_bytes(), e.arguments.image(view));
             let ty = format!("Column<{bytes}, {}, {}>", view.ty.bytes(), self.pixels);
-            say!(e, "const {ty} column{number}({image}, places{number});\nis_spoiled |= !column{number}.is_usable;");
+            say!(e, "const {ty} column{number}({image}, places{number});\nspoiled |= !column{number}.is_usable;");
         }
     }
 
@@ -147,15 +151,24 @@ impl Jam {
         };
         assign(e, whole.carried.iter().map(|carried| carried.init).collect());
         let (turn, body) = (whole.turn, graph.cone_until(whole.nexts(), |value| e.is_named(value)));
-        let unroll = if body.iter().any(|value| self.shared.contains(value)) { 1 } else { self.unroll };
-        let head = format!("_Pragma(\"unroll {unroll}\")\nfor (i32 {turn} = 0; {turn} < {}; ++{turn})", e.name(count));
-        e.block(&head, |e| {
+        let (count, is_innermost) = (e.name(count).to_owned(), !body.iter().any(|value| self.shared.contains(value)));
+        let rows = if is_innermost { self.sliced_rows(graph, &whole, &body) } else { Vec::new() };
+        let take_turn = |e: &mut Emitter<'_>| {
             e.bind(turn, turn.to_string());
             whole.carried.iter().for_each(|carried| e.bind(carried.state, name(carried.state)));
             self.compute_shared(e, &whole.nexts());
-            self.load_slices(e, &whole.nexts());
+            self.bind_slices(e, &rows, &body);
             assign(e, whole.nexts());
-        });
+        };
+        if rows.is_empty() {
+            let unroll = if is_innermost { self.unroll } else { 1 };
+            e.block(
+                &format!("_Pragma(\"unroll {unroll}\")\nfor (i32 {turn} = 0; {turn} < {count}; ++{turn})"),
+                take_turn,
+            );
+        } else {
+            e.block("", |e| self.turns_with_slices(e, (turn, &count), &rows, take_turn));
+        }
         e.bind(value, String::new());
         for &result in needed {
             if let Node::Result { of, index } = graph.node(result)
@@ -166,20 +179,80 @@ impl Jam {
         }
     }
 
-    /// Loads the pixels' share of each row that a turn reads, as words.
-    fn load_slices(&self, e: &mut Emitter<'_>, roots: &[Value]) {
-        let mut loaded = Vec::new();
-        for load in e.graph.cone_until(roots.iter().copied(), |value| e.is_named(value)) {
-            let Node::Load { view, channel, row, col } = e.graph.node(load) else { continue };
-            let number = self.slices.iter().position(|&slice| slice == (view, col));
-            let Some(number) = number.filter(|_| e.is_named(row) && !self.varying.contains(&row)) else { continue };
-            let slice = format!("slice{number}_{row}");
-            if !loaded.contains(&slice) {
-                say!(e, "const auto {slice} = column{number}.at({}, is_spoiled);", e.name(row));
+    /// Each slice that a loop reads, by its number, and a row that follows from the turn alone.
+    fn sliced_rows(&self, graph: &Graph, whole: &Loop, body: &[Value]) -> Vec<(usize, Value)> {
+        let is_late = |value: Value| {
+            matches!(graph.node(value), Node::Var(_) | Node::Loop { .. })
+                && value != whole.turn
+                && body.contains(&value)
+        };
+        let sliced = |&load: &Value| match graph.node(load) {
+            Node::Load { view, row, col, .. }
+                if !self.varying.contains(&row) && !graph.cone([row]).into_iter().any(is_late) =>
+            {
+                Some((self.slices.iter().position(|&slice| slice == (view, col))?, row))
             }
-            let bits = format!("element<{}>({slice}, {} * y + {channel})", storage(view.ty), view.channels);
-            e.bind(load, from_bits(view.ty, &bits));
-            loaded.push(slice);
+            _ => None,
+        };
+        BTreeSet::from_iter(body.iter().filter_map(sliced)).into_iter().take(MAX_SLICES).collect()
+    }
+
+    /// The slices of the next few turns are always on their way.
+    fn turns_with_slices(
+        &self,
+        e: &mut Emitter<'_>,
+        (turn, count): (Value, &str),
+        rows: &[(usize, Value)],
+        take_turn: impl FnOnce(&mut Emitter<'_>),
+    ) {
+        let ahead = (self.unroll / rows.len() as u32).max(1);
+        let each_step = format!("UNROLL\nfor (int step = 0; step < {ahead}; ++step)");
+        let issue = |e: &mut Emitter<'_>, later: &str| {
+            e.block(&format!("if (const i32 later = {later}; later < {count})"), |e| {
+                e.bind(turn, "later".to_owned());
+                for &(number, row) in rows {
+                    let name = e.compute(&[row]).remove(0);
+                    say!(e, "column{number}.issue(ahead{number}_{row}[step], {name}, spoiled);");
+                }
+            });
+        };
+        for (number, row) in rows {
+            say!(e, "decltype(column{number})::Slice ahead{number}_{row}[{ahead}] = {{}};");
+        }
+        e.block(&each_step, |e| issue(e, "step"));
+        e.block(&format!("_Pragma(\"unroll 1\")\nfor (i32 done = 0; done < {count}; done += {ahead})"), |e| {
+            e.block(&each_step, |e| {
+                say!(e, "const i32 {turn} = done + step;\nif (step > 0 && {turn} >= {count}) break;");
+                for (number, row) in rows {
+                    say!(e, "const auto slice{number}_{row} = ahead{number}_{row}[step].get();");
+                }
+                issue(e, &format!("{turn} + {ahead}"));
+                take_turn(e);
+            });
+        });
+    }
+
+    /// Names the values of a turn that lie in its slices.
+    fn bind_slices(&self, e: &mut Emitter<'_>, rows: &[(usize, Value)], body: &[Value]) {
+        let graph = e.graph;
+        for &value in body {
+            let load = match graph.node(value) {
+                Node::Convert(_, load)
+                    if graph.ty(value) == Type::F32 && matches!(graph.ty(load), Type::U8 | Type::U16) =>
+                {
+                    load
+                }
+                _ => value,
+            };
+            let Node::Load { view, channel, row, col } = graph.node(load) else { continue };
+            let Some((number, _)) = rows.iter().find(|it| (self.slices[it.0], it.1) == ((view, col), row)) else {
+                continue;
+            };
+            let at = format!("<{}>(slice{number}_{row}, {} * y + {channel})", storage(view.ty), view.channels);
+            e.bind(
+                value,
+                if value == load { from_bits(view.ty, &format!("element{at}")) } else { format!("element_as_f32{at}") },
+            );
         }
     }
 }

@@ -73,6 +73,7 @@ impl Walk for UnionFind {
     fn parameters(&self, list: &mut Parameters<'_>) {
         let words = |call: &Call<'_>| call.rows * call.cols.div_ceil(32);
         let nodes = |call: &Call<'_>| call.rows * call.cols.div_ceil(2) + 1;
+        list.zeroed("u32", "tickets", |_, _| (1, 4));
         list.plain("u32", "bits", |call, _| (words(call), 4));
         list.plain("u32", "parents", |call, _| (nodes(call), 4));
         list.plain("u32", "numbers", |call, _| (if self.sink.seed.is_some() { 0 } else { nodes(call) }, 4));
@@ -90,7 +91,7 @@ impl Walk for UnionFind {
         });
         say!(
             e,
-            "const ComponentScratch scratch{{p.sync, p.bits, p.parents, p.numbers, p.roots, p.of_blocks, (u32)p.log_width}};"
+            "const ComponentScratch scratch{{p.sync, p.tickets, p.bits, p.parents, p.numbers, p.roots, p.of_blocks, (u32)p.log_width}};"
         );
         let (image, is_seeded, unroll) = (e.arguments.image(view), seed.is_some(), self.block.unroll);
         let function = format!("find_components<{has_diagonals}, {is_seeded}, {unroll}>");

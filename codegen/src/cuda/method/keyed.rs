@@ -6,6 +6,7 @@ use super::sorted_keys::{DIGIT_BYTES, SortedKeys};
 use super::{Demand, Fused, Method};
 use crate::cuda::emit::{Emitter, say};
 use crate::cuda::plan::survey::words;
+use crate::cuda::plan::tuning::lab;
 use crate::cuda::plan::{Call, Parameters, Planning};
 use crate::ir::{BinaryOp, Graph, Keyed, SinkKind, Value};
 
@@ -28,7 +29,8 @@ impl Fused for Keyed {
     }
 
     fn registers(&self, graph: &Graph, _: u32, _: bool) -> u32 {
-        3 * words(graph, &self.reduce.fold.left) + 8
+        let copies = if atomic_parts(graph, self).is_some() { lab("COPIES", 1) } else { 3 };
+        copies * words(graph, &self.reduce.fold.left) + 8
     }
 
     fn method(&self, planning: &mut Planning<'_>) -> Box<dyn Method> {
@@ -69,11 +71,13 @@ impl Runs {
         let own = braced(e, &self.sink.reduce.fold.stepped);
         say!(
             e,
-            "if (const Fold{n}::State own = {own}; {key} == held{n}) state{n} = Fold{n}::combine(state{n}, own);
+            "const Regrouping lanes{n};
+            if (const Fold{n}::State own = {own}; {key} == held{n}) state{n} = Fold{n}::combine(state{n}, own);
             else if ({key} != ~0u) {{
                 if (held{n} != ~0u) {hand_in}
                 held{n} = {key}, state{n} = own;{start}
-            }}"
+            }}
+            lanes{n}.meet();"
         );
     }
 

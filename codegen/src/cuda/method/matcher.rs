@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::fold::{define_states, return_struct};
 use super::{Demand, Standalone};
-use crate::cuda::emit::header::headers;
+use crate::cuda::emit::header::{MATRIX, headers};
 use crate::cuda::emit::spelling::{from_bits, storage, to_bits};
 use crate::cuda::emit::{Emitter, say};
 use crate::cuda::plan::survey::{words, work};
@@ -22,7 +22,6 @@ headers! {
     MEASURE = "measure.cuh";
     KEEP = "keep.cuh" + MEASURE;
     MATCH_PLAIN = "match_plain.cuh" + MEASURE;
-    MATRIX = "matrix.cuh";
     MATCH_TENSOR = "match_tensor.cuh" + MEASURE + MATRIX;
 }
 

@@ -9,6 +9,7 @@ mod bitmap;
 mod block_histogram;
 mod column_fold;
 mod components;
+mod correlation;
 mod counts;
 mod fold;
 mod global_histogram;
@@ -56,6 +57,7 @@ impl Planner<'_> {
             Sink::List(sink) if sink.ranking.is_some() => Planner::Standalone(&**sink),
             Sink::List(sink) => Planner::Fused(&**sink),
             Sink::Components(sink) => Planner::Standalone(&**sink),
+            Sink::Correlation(sink) => Planner::Standalone(&**sink),
             Sink::Integral(sink) => Planner::Standalone(&**sink),
             Sink::Match(sink) => Planner::Standalone(&**sink),
         }

@@ -1,6 +1,6 @@
 //! The few layouts that between them serve every item of a batch.
 
-use super::layout::{CLASSED_OPERANDS, anchor, is_flat};
+use super::layout::{CLASSED_OPERANDS, anchor, enlarges, is_flat, widest_separable_lanes};
 use super::survey::Kind;
 use super::tuning::*;
 use super::{Extent, Holding, Layout, Order, Policy, Survey, alignment};
@@ -15,13 +15,13 @@ impl Layout {
         let policy = Policy { threads: policy.threads.or(threads), ..policy };
         let mut layouts = match Planner::of(&pass.sinks[0]) {
             Planner::Standalone(sink) => sink.batch_layouts(pass, survey, example, policy),
-            Planner::Fused(_) => Layout::for_sweeps(survey, policy),
+            Planner::Fused(_) => Layout::for_sweeps(pass, survey, policy),
         };
         layouts.dedup();
         layouts.into_iter().map(|layout| Layout { is_batched: true, ..layout }).collect()
     }
 
-    fn for_sweeps(survey: &Survey, policy: Policy) -> Vec<Layout> {
+    fn for_sweeps(pass: &Pass, survey: &Survey, policy: Policy) -> Vec<Layout> {
         let usual = survey.lanes.min(1 << survey.column_lanes.ilog2());
         let lanes = policy.lanes.filter(|_| survey.kind != Kind::Stencil).unwrap_or(usual);
         let lanes = if survey.kind == Kind::Fed { 1 } else { lanes };
@@ -36,10 +36,23 @@ impl Layout {
                 let may_miss = anchor(survey).is_some_and(|it| it.displaced || it.view.channels.is_multiple_of(2));
                 [best, ideal(pitched).general(survey)].into_iter().chain(may_miss.then(|| general(pitched))).collect()
             }
-            Kind::AlongRows => vec![
-                ideal(Order::AlongRows { ragged: false, wide: true, waves: false }),
-                general(Order::AlongRows { ragged: true, wide: false, waves: false }),
-            ],
+            Kind::AlongRows => {
+                let separable = survey.separation.as_ref().map(|_| Layout {
+                    lanes: policy.lanes.unwrap_or_else(|| lab("LANES", widest_separable_lanes(pass, survey))),
+                    threads: policy.threads.or(Some(SMALL_THREADS)),
+                    ..general(Order::Separable { ragged: false })
+                });
+                let rest = [
+                    ideal(Order::AlongRows { ragged: false, wide: true, waves: false }),
+                    general(Order::AlongRows { ragged: true, wide: false, waves: false }),
+                ];
+                separable
+                    .filter(|_| lab("SEP", 1) > 0)
+                    .map(|layout| layout.with_best_alignments(survey))
+                    .into_iter()
+                    .chain(rest)
+                    .collect()
+            }
             Kind::DownColumns => vec![
                 ideal(Order::DownStrips { ragged: false, wide: true }),
                 general(Order::DownStrips { ragged: true, wide: false }),
@@ -72,10 +85,13 @@ impl Layout {
             Order::AlongRows { .. } | Order::DownStrips { .. } => {
                 cols.is_multiple_of(lanes) && cols > u64::from(survey.narrow_row_chunks()) * lanes
             }
+            Order::Separable { .. } => {
+                cols.is_multiple_of(lanes) && cols > 16 && (enlarges(survey, arguments, rows) || lab("SEP", 1) == 2)
+            }
             Order::Stencil { .. } => cols.is_multiple_of(16) && rows.min(cols) >= MIN_BATCH_SIDE,
             Order::Fed(holding) => holding == Holding::of(pass, arguments),
             Order::Standalone { .. } => Layout::new(pass, survey, arguments, policy).order == self.order,
-            Order::BlockPerCell | Order::Separable { .. } | Order::WholeTiles { .. } | Order::WholeColumns { .. } => {
+            Order::BlockPerCell | Order::WholeTiles { .. } | Order::WholeColumns { .. } => {
                 unreachable!("{:?} serves only some sizes", self.order)
             }
         };

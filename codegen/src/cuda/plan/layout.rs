@@ -272,16 +272,20 @@ pub(super) fn is_flat(pass: &Pass, survey: &Survey, arguments: &[u64], lanes: u3
 }
 
 /// Whether it has more rows than what it resamples, so that neighbouring rows share their lines.
-fn enlarges(survey: &Survey, arguments: &[u64], rows: u64) -> bool {
+pub(super) fn enlarges(survey: &Survey, arguments: &[u64], rows: u64) -> bool {
     survey.gathered.iter().all(|view| view.shape().get(arguments).0 < rows)
 }
 
 /// A wide chunk is cheap to store, but spreads a warp's gathers over more lines. It pays where the image is enlarged.
 fn separable_lanes(pass: &Pass, survey: &Survey, arguments: &[u64]) -> u32 {
     let cols = pass.shape.get(arguments).1;
-    let words = survey.separation.as_ref().map_or(1, |parts| parts.column_words(&pass.graph).max(1));
     let widens = survey.gathered.iter().all(|view| view.shape().get(arguments).1 <= cols);
-    if widens { 1 << (SEPARABLE_WORDS / words).clamp(1, 4).ilog2() } else { 1 }
+    if widens { widest_separable_lanes(pass, survey) } else { 1 }
+}
+
+pub(super) fn widest_separable_lanes(pass: &Pass, survey: &Survey) -> u32 {
+    let words = survey.separation.as_ref().map_or(1, |parts| parts.column_words(&pass.graph).max(1));
+    1 << (SEPARABLE_WORDS / words).clamp(1, 4).ilog2()
 }
 
 fn aligned_pixels(views: &[View], arguments: &[u64]) -> u32 {

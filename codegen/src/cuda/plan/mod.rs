@@ -2,6 +2,7 @@
 
 mod batched;
 mod block;
+mod choice;
 mod extent;
 mod gathers;
 mod holding;
@@ -15,6 +16,7 @@ pub(crate) mod survey;
 pub(crate) mod tuning;
 
 pub(crate) use block::BlockShape;
+pub(crate) use choice::Choice;
 pub(crate) use extent::Extent;
 pub(crate) use gathers::Lut;
 pub(crate) use holding::Holding;

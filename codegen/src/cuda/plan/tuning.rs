@@ -68,6 +68,8 @@ pub const SQUARES_RUN: u64 = 256;
 pub const SAMPLED_RUN: RangeInclusive<u64> = 128..=256;
 /// With this many scalars gathered for each pixel, a thread takes one pixel at a time.
 pub const MANY_GATHERS: u32 = 8;
+/// The least work that a branch skips outside the part of the image that needs it.
+pub const MIN_SKIPPED_WORK: u32 = 48;
 /// The most chunks of a resampled run that are unrolled.
 pub const MAX_SAMPLED_UNROLL: u32 = 2;
 /// The registers that a thread keeps for all its columns, when it resamples down a strip.
@@ -84,6 +86,9 @@ pub const MAX_LIGHT_TURN: u32 = 12;
 pub const LIGHT_LOOP_TURNS: u32 = 16;
 /// Threads in a block whose pixels gather in a loop. They may be few, and should spread over the whole GPU.
 pub const LOOPING_THREADS: u32 = 64;
+/// Such a thread takes one more pixel for each time that a multiprocessor has so many, up to the most.
+pub const LOOPING_SHARE: u64 = 8192;
+pub const MAX_LOOPING_RUN: u64 = 8;
 /// Rows are cut up only when there are fewer of them than the teams divided by this.
 pub const ROWS_TO_FILL: u64 = 8;
 /// A block folds each cell when cells are few and have more pieces than this.
@@ -241,10 +246,13 @@ pub const PLAIN_BLOCKS: u32 = 3;
 /// The most 32-bit words of state in a thread's tile of pairs.
 pub const MAX_PAIR_WORDS: u32 = 96;
 
-/// The shared memory for a feeder's rows: 4,096 pixels of three floats, and four blocks to a multiprocessor.
+/// The shared memory for a feeder's rows: 4,096 pixels of three floats.
 pub(crate) const FED_BYTES: u32 = 48 << 10;
 /// The most of those rows in a block, and how many a thread takes at once where they fit.
 pub(crate) const MAX_FED_ROWS: u64 = 16;
 pub(crate) const STACKED_ROWS: u32 = 4;
 /// The most words in a chunk of a feeder's row.
 pub(crate) const FED_CHUNK_WORDS: u32 = 16;
+pub fn lab(name: &str, usual: u32) -> u32 {
+    std::env::var(format!("LAB_{name}")).map_or(usual, |it| it.parse().unwrap())
+}

@@ -6,7 +6,7 @@ use super::strips::{name_strip, name_team, row_part};
 use super::{Edges, Walk, state_words};
 use crate::cuda::emit::{Emitter, say};
 use crate::cuda::plan::tuning::*;
-use crate::cuda::plan::{BlockShape, Call, Granularity, Layout, Parameters, Partition, Pieces, Strips, Survey};
+use crate::cuda::plan::{BlockShape, Call, Choice, Granularity, Layout, Parameters, Partition, Pieces, Strips, Survey};
 use crate::cuda::site::{Fill, Place};
 use crate::ir::{Bundle, Grouping, Node, Pass, Value, View};
 
@@ -24,6 +24,7 @@ pub(super) struct AlongRows {
     stacks: bool,
     /// A view, a row and a column for each line that a pixel gathers from.
     prefetched: Vec<(View, Value, Value)>,
+    choice: Option<Choice>,
 }
 
 impl AlongRows {
@@ -40,7 +41,12 @@ impl AlongRows {
         let prefetched =
             Some(gathered_lines(pass)).filter(|lines| survey.resamples && lines.len() <= MAX_PREFETCHED_LINES);
         let stacks = wide && survey.gathers_squares && !survey.is_persistent();
-        AlongRows { block, edges, wide, folds_rows, stacks, prefetched: prefetched.unwrap_or_default() }
+        let choice = survey
+            .resamples
+            .then(|| Choice::of(&pass.graph, &pass.pixel_values()))
+            .flatten()
+            .filter(|_| lab("CHOICE", 1) == 1);
+        AlongRows { block, edges, wide, folds_rows, stacks, prefetched: prefetched.unwrap_or_default(), choice }
     }
 
     /// Gathers wait for memory one pixel after another, so a team first asks for what its whole run will read.
@@ -128,7 +134,11 @@ fn sampled_run(call: &Call<'_>) -> u64 {
 
 impl Walk for AlongRows {
     fn techniques(&self) -> Vec<&'static str> {
-        vec!["along rows"]
+        ["along rows"].into_iter().chain(self.choice.is_some().then_some("skipped gathers")).collect()
+    }
+
+    fn choice(&self) -> Option<&Choice> {
+        self.choice.as_ref()
     }
 
     fn block(&self) -> BlockShape {
@@ -144,10 +154,11 @@ impl Walk for AlongRows {
         let (chunks, resamples) = (cols.div_ceil(lanes), call.schedule.survey.resamples);
         let team = if self.wide { 32 } else { chunks.div_ceil(unroll).next_power_of_two().min(32) };
         let runs = if resamples && call.schedule.survey.gathers_in_loop && !self.folds_rows {
-            chunks.div_ceil(team)
+            let filling = u64::from(call.schedule.survey.chip.multiprocessors) * LOOPING_SHARE;
+            chunks.div_ceil(team * (rows * chunks / filling).clamp(1, MAX_LOOPING_RUN))
         } else if self.stacks {
             cols.div_ceil(SQUARES_RUN)
-        } else if resamples && chunks <= *SAMPLED_RUN.end() {
+        } else if resamples && chunks <= lab("RUN", 256) as u64 {
             1
         } else if resamples && !self.folds_rows {
             cols.div_ceil((sampled_run(call) / lanes).clamp(*SAMPLED_RUN.start(), *SAMPLED_RUN.end()) * lanes)

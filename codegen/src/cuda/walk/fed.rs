@@ -15,12 +15,12 @@ use crate::cuda::plan::{
     BlockShape, Call, Granularity, Holding, Layout, Parameters, Partition, Pieces, Schedule, Strips, alignment,
 };
 use crate::cuda::site::Place;
-use crate::ir::{Feeder, Node, Pass};
+use crate::ir::{BinaryOp, Feeder, Node, Pass, Store};
 
-/// The turns of a loop whose loads are issued together.
-const TURNS: u32 = 4;
-/// The blocks on each multiprocessor.
-const FILLING: u32 = 4;
+/// The blocks on each multiprocessor, and the turns of a loop whose loads are in flight. A lone image has few rows for
+/// each block, so it gains more from loads, and a batch from warps.
+const ALONE: [u32; 2] = [3, 4];
+const BATCHED: [u32; 2] = [4, 2];
 
 #[derive(Debug)]
 pub(super) struct Fed {
@@ -28,6 +28,7 @@ pub(super) struct Fed {
     holding: Holding,
     /// The pixels of the feeder that a thread makes at once.
     chunk: u32,
+    turns: u32,
 }
 
 fn feeder(pass: &Pass) -> &Feeder {
@@ -39,88 +40,116 @@ impl Fed {
         let (Feeder { pass: source, .. }, threads) = (feeder(pass), layout.threads.unwrap_or(SMALL_THREADS));
         let chunk = 1 << (FED_CHUNK_WORDS / words(&source.graph, &source.pixel_values())).clamp(1, 8).ilog2();
         let shared_bytes = if holding == Holding::Scratch { 0 } else { FED_BYTES };
-        Fed { block: BlockShape { threads, lanes: 1, unroll: 1, filling: FILLING, shared_bytes }, holding, chunk }
+        let [filling, turns] = if layout.is_batched { BATCHED } else { ALONE };
+        let [filling, turns] = [lab("FILL", filling), lab("TURNS", turns)];
+        Fed { block: BlockShape { threads, lanes: 1, unroll: 1, filling, shared_bytes }, holding, chunk, turns }
     }
 
     fn stack(&self) -> u32 {
         if self.holding == Holding::Stacks { STACKED_ROWS } else { 1 }
     }
 
-    /// Makes a chunk of a held row. The last chunk moves left until it is whole, and keeps only its own pixels.
-    fn make_chunk(&self, e: &mut Emitter<'_>) {
-        let (Feeder { pass, row }, lanes) = (feeder(e.pass), self.chunk);
-        say!(e, "const u32 held = item / chunks, own = (item - held * chunks) * {lanes};\nu32 fed_row;");
-        e.block("", |e| {
-            say!(e, "const u32 row = top + held;");
-            let row = e.at(Place::HERE, |e| e.compute(&[*row])).remove(0);
-            say!(e, "fed_row = lesser((u32){row}, (u32)p.fed_rows - 1);");
-        });
-        let store = feeder(e.pass).store();
-        let (bytes, channels, ty) =
-            (store.view.pixel_bytes() as u32, store.values.len() as u32, carrier(store.view.ty));
-        let (unit, place) = (store.view.ty.bytes(), Place::Anywhere { row: "fed_row", col: "fed_col" });
-        say!(e, "u8* const to = lines + held * row_bytes;\nconst u32 first = lesser(own, fed_cols - {lanes});");
+    /// A loop over the places in so many rows, as `item`.
+    fn each_item(&self, rows: &str, width: &str) -> String {
+        format!("for (Cursor item(threadIdx.x, {}, {width}); item.row < {rows}; item.advance())", self.block.threads)
+    }
+
+    fn make_rows(&self, e: &mut Emitter<'_>) {
+        let (reader, Feeder { pass, row }) = (e.pass, feeder(e.pass));
         e.in_pass(pass, |e| {
-            let jam = Jam::new(e.graph, &store.values, (Node::Col, "(i32)(first + y)"), [lanes, TURNS]);
-            e.block(&format!("if (fed_cols >= {lanes})"), |e| {
-                e.at(place, |e| {
-                    jam.open_slices(e);
-                    e.block("if (!is_spoiled)", |e| {
-                        jam.compute_shared(e, &store.values);
-                        say!(e, "{ty} made[{}];", lanes * channels);
-                        jam.each_pixel(e, |e| {
-                            say!(e, "const int x = y;");
-                            put_pixel(e, "made", &store.values);
-                        });
-                        let (all, width) = (bytes * lanes, alignment((bytes * lanes).into()));
-                        say!(
-                            e,
-                            "if (!is_spoiled) {{
-                                if (first == own) store_some<{width}>(to + own * {bytes}, pack<{unit}>(made), {all});
-                                else {{
-                                    UNROLL
-                                    for (u32 at = {channels}; at < {lanes} * {channels}; ++at)
-                                        if (first + at / {channels} >= own) (({}*)to)[first * {channels} + at] = made[at];
-                                }}
-                                continue;
-                            }}",
-                            store.view.ty.unsigned()
-                        );
+            compute_divisions(e);
+            e.block(&self.each_item("bottom - top", "chunks"), |e| {
+                say!(e, "const u32 row = top + item.row, own = item.at * {};\nu32 fed_row;", self.chunk);
+                e.block("", |e| {
+                    e.in_pass(reader, |e| {
+                        let row = e.at(Place::HERE, |e| e.compute(&[*row])).remove(0);
+                        say!(e, "fed_row = lesser((u32){row}, (u32)p.fed_rows - 1);");
                     });
                 });
-            });
-            say!(e, "_Pragma(\"unroll 1\")");
-            e.block(&format!("for (u32 fed_col = own; fed_col < lesser(own + {lanes}, fed_cols); ++fed_col)"), |e| {
-                say!(e, "constexpr int x = 0;\n{ty} made[{channels}];");
-                e.at(place, |e| put_pixel(e, "made", &store.values));
-                say!(e, "store_some<{unit}>(to + (u64)fed_col * {bytes}, pack<{unit}>(made), {bytes});");
+                say!(e, "u8* const to = lines + item.row * row_bytes;");
+                e.at(Place::Anywhere { row: "fed_row", col: "fed_col" }, |e| {
+                    let store = feeder(reader).store();
+                    e.block(&format!("if (fed_cols >= {})", self.chunk), |e| self.make_chunk(e, store));
+                    self.make_pixels(e, store);
+                });
             });
         });
     }
 
-    /// Takes one column of a stack of rows.
-    fn take_stack(&self, e: &mut Emitter<'_>) {
-        let (stack, roots) = (self.stack(), e.pass.pixel_values());
-        say!(e, "const u32 number = item / cols, col = item - number * cols, held = number * {stack};");
-        say!(e, "const u8* line[{stack}];");
-        say!(
-            e,
-            "UNROLL\nfor (int y = 0; y < {stack}; ++y) line[y] = lines + lesser(held + y, bottom - top - 1) * row_bytes;"
-        );
-        e.scope.fed = Some((feeder(e.pass).store().view, ["line[y]", "fed_cols - 1"]));
-        // A loop that loads at the very pixel runs where that is loaded.
-        let jams = e.schedule.survey.loaded_bytes() == 0 || !loops_over_own_pixel(e.pass);
-        let turns = if stack == 1 { TURNS } else { 1 };
-        let jam = Jam::new(e.graph, &roots, (Node::Row, "(i32)lesser(top + held + y, bottom - 1)"), [stack, turns]);
-        say!(e, "[[maybe_unused]] constexpr int x = 0, y = 0;");
-        if jams {
-            e.at(Place::HERE, |e| jam.compute_shared(e, &roots));
-        }
-        e.block(&format!("UNROLL\nfor (int y = 0; y < {stack}; ++y)"), |e| {
-            say!(e, "const u32 row = top + held + y;\nif (y > 0 && row >= bottom) break;");
-            e.feed_pixel(Place::DOWN, None);
+    /// Goes on to the next item if it can make the chunk at once. The last chunk of a row moves left until it is whole,
+    /// and keeps only its own pixels.
+    fn make_chunk(&self, e: &mut Emitter<'_>, Store { view, values, .. }: &Store) {
+        let (lanes, bytes, channels) = (self.chunk, view.pixel_bytes() as u32, view.channels);
+        let jam = Jam::new(e.graph, values, (Node::Col, "(i32)(first + y)"), [lanes, self.turns]);
+        say!(e, "const u32 first = lesser(own, fed_cols - {lanes});");
+        jam.open_slices(e);
+        e.block("if (!spoiled)", |e| {
+            jam.compute_shared(e, values);
+            say!(e, "{} made[{}];", carrier(view.ty), lanes * channels);
+            jam.each_pixel(e, |e| {
+                say!(e, "const int x = y;");
+                put_pixel(e, "made", values);
+            });
+            let (width, unit, scalar) = (alignment((bytes * lanes).into()), view.ty.bytes(), view.ty.unsigned());
+            say!(
+                e,
+                "if (!spoiled) {{
+                    if (first == own) store_some<{width}>(to + (decltype(row_bytes))own * {bytes}, pack<{unit}>(made), {lanes} * {bytes});
+                    else {{
+                        {scalar}* const moved = ({scalar}*)(to + (decltype(row_bytes))first * {bytes});
+                        UNROLL
+                        for (u32 at = {channels}; at < {lanes} * {channels}; ++at)
+                            if (at / {channels} >= own - first) moved[at] = made[at];
+                    }}
+                    continue;
+                }}"
+            );
         });
     }
+
+    fn make_pixels(&self, e: &mut Emitter<'_>, Store { view, values, .. }: &Store) {
+        let (bytes, unit) = (view.pixel_bytes(), view.ty.bytes());
+        say!(e, "_Pragma(\"unroll 1\")");
+        e.block(
+            &format!("for (u32 fed_col = own; fed_col < lesser(own + {}, fed_cols); ++fed_col)", self.chunk),
+            |e| {
+                say!(e, "constexpr int x = 0;\n{} made[{}];", carrier(view.ty), view.channels);
+                put_pixel(e, "made", values);
+                say!(e, "store_some<{unit}>(to + (u64)fed_col * {bytes}, pack<{unit}>(made), {bytes});");
+            },
+        );
+    }
+
+    /// A thread takes one column of a stack of rows.
+    fn take_rows(&self, e: &mut Emitter<'_>) {
+        let (stack, roots) = (self.stack(), e.pass.pixel_values());
+        let turns = if stack == 1 { self.turns } else { 1 };
+        let jam = Jam::new(e.graph, &roots, (Node::Row, "(i32)lesser(top + held + y, bottom - 1)"), [stack, turns]);
+        let each_row = format!("UNROLL\nfor (int y = 0; y < {stack}; ++y)");
+        e.scope.fed = Some((feeder(e.pass).store().view, ["line[y]", "fed_cols - 1"]));
+        compute_divisions(e);
+        e.block(&self.each_item(&format!("(bottom - top + {stack} - 1) / {stack}"), "cols"), |e| {
+            say!(e, "const u32 col = item.at, held = item.row * {stack};\nconst u8* line[{stack}];");
+            say!(e, "{each_row} line[y] = lines + lesser(held + y, bottom - top - 1) * row_bytes;");
+            say!(e, "[[maybe_unused]] constexpr int x = 0, y = 0;");
+            if !loops_over_own_pixel(e.pass) {
+                e.at(Place::HERE, |e| jam.compute_shared(e, &roots));
+            }
+            e.block(&each_row, |e| {
+                say!(e, "const u32 row = top + held + y;\nif (y > 0 && row >= bottom) break;");
+                e.feed_pixel(Place::DOWN, None);
+            });
+        });
+    }
+}
+
+/// Names the quotients that are the same at every pixel. Each has a branch, so the compiler leaves it in its loop.
+fn compute_divisions(e: &mut Emitter<'_>) {
+    let (graph, mut cone) = (e.graph, e.pass.live());
+    let varies = |value| matches!(graph.node(value), Node::Row | Node::Col | Node::Var(_));
+    let varying = graph.dependents(&cone, varies);
+    cone.retain(|value| !varying.contains(value) && matches!(graph.node(*value), Node::Binary(BinaryOp::Div, ..)));
+    e.compute(&cone);
 }
 
 impl Walk for Fed {
@@ -138,7 +167,7 @@ impl Walk for Fed {
 
     fn min_blocks(&self, schedule: &Schedule) -> u32 {
         let fitting = schedule.survey.chip.shared_bytes / schedule.shared_bytes.max(1);
-        (FILLING * SMALL_THREADS / self.block.threads).min(fitting).clamp(1, FILLING)
+        (self.block.filling * SMALL_THREADS / self.block.threads).min(fitting).clamp(1, self.block.filling)
     }
 
     fn prefetches(&self) -> bool {
@@ -148,12 +177,11 @@ impl Walk for Fed {
     fn partition(&self, call: &Call<'_>, threads: u64) -> Partition {
         let Schedule { survey, layout, .. } = call.schedule;
         let (block, stack) = (u64::from(self.block.threads), u64::from(self.stack()));
-        let filling = u64::from(survey.chip.multiprocessors * FILLING);
+        let filling = u64::from(survey.chip.multiprocessors * self.block.filling);
         let fitting = (u64::from(FED_BYTES) / Holding::row_bytes(call.pass, call.arguments)).clamp(1, MAX_FED_ROWS);
         // A lone image is spread over the GPU, and the items of a batch fill it together.
-        let wanted = if layout.is_batched { 2 * stack } else { call.rows.div_ceil(filling) };
-        // A block counts its pixels in 32 bits.
-        let band_rows = (wanted.min(fitting).min((1 << 31) / call.cols) / stack).max(1) * stack;
+        let wanted = if layout.is_batched { lab("ROWS", 8) as u64 } else { call.rows.div_ceil(filling) };
+        let band_rows = (wanted.min(fitting) / stack).max(1) * stack;
         let most = if self.holding == Holding::Scratch { filling.min(threads / block) } else { u64::MAX };
         let strips = Strips { count: 1, cols: call.cols, band_rows, team: block };
         let threads = call.rows.div_ceil(band_rows).min(most) * block;
@@ -173,7 +201,7 @@ impl Walk for Fed {
     }
 
     fn emit(&self, e: &mut Emitter<'_>) {
-        let (lanes, stack, threads) = (self.chunk, self.stack(), self.block.threads);
+        let lanes = self.chunk;
         match self.holding {
             Holding::Scratch => {
                 say!(e, "const u64 row_bytes = p.row_bytes;\nu8* const lines = p.lines + grid.block * row_bytes;")
@@ -184,10 +212,9 @@ impl Walk for Fed {
         e.block("for (u64 band = grid.block; band * p.band_rows < rows; band += grid.blocks)", |e| {
             say!(e, "const u32 top = band * p.band_rows, bottom = lesser(top + (u32)p.band_rows, rows);");
             say!(e, "if (band != grid.block) __syncthreads();");
-            let each = |items: &str| format!("for (u32 item = threadIdx.x; item < {items}; item += {threads})");
-            e.block(&each("(bottom - top) * chunks"), |e| self.make_chunk(e));
+            e.block("", |e| self.make_rows(e));
             say!(e, "__syncthreads();");
-            e.block(&each(&format!("(bottom - top + {stack} - 1) / {stack} * cols")), |e| self.take_stack(e));
+            e.block("", |e| self.take_rows(e));
         });
     }
 }
@@ -199,6 +226,7 @@ impl fmt::Display for Fed {
     }
 }
 
+/// Such a loop can run only where that pixel has been loaded.
 fn loops_over_own_pixel(pass: &Pass) -> bool {
     let (graph, cone) = (&pass.graph, pass.live());
     let is_own = |value| matches!(graph.node(value), Node::Load { row, col, .. } if graph.is_here(row, col));

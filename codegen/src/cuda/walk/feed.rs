@@ -2,8 +2,10 @@
 
 use std::cell::Cell;
 
+use crate::cuda::emit::spelling::register;
 use crate::cuda::emit::{Emitter, say};
 use crate::cuda::method::{GroupMethod, Method};
+use crate::cuda::plan::Choice;
 use crate::cuda::site::{Chunk, Fill, Group, Name, Place};
 use crate::ir::BURST;
 
@@ -55,6 +57,7 @@ impl<'a> Emitter<'a> {
         self.at_edge(place, is_inside, |e| {
             e.each_method(|method, e| method.open_chunk(e, chunk));
             e.each_lane(lanes, |e| {
+                e.schedule.walk.choice().into_iter().for_each(|choice| e.compute_chosen(choice));
                 e.compute(&e.methods().flat_map(|method| method.inputs(e.graph)).collect::<Vec<_>>());
                 e.each_method(|method, e| method.lane(e));
                 if let (Fill::Ragged { live }, true) = (fill, e.schedule.survey.is_persistent()) {
@@ -64,6 +67,15 @@ impl<'a> Emitter<'a> {
             });
             e.each_method(|method, e| method.close_chunk(e, chunk));
         });
+    }
+
+    fn compute_chosen(&mut self, Choice { condition, chosen }: &Choice) {
+        let condition = self.compute(&[*condition]).remove(0);
+        chosen.iter().for_each(|&value| say!(self, "{} chosen_{value} = 0;", register(self.graph.ty(value))));
+        self.block(&format!("if ({condition})"), |e| {
+            chosen.iter().zip(e.compute(chosen)).for_each(|(value, name)| say!(e, "chosen_{value} = {name};"));
+        });
+        chosen.iter().for_each(|&value| self.bind(value, format!("chosen_{value}")));
     }
 
     pub(super) fn group_methods(&self, is_whole: bool) -> Vec<&'a dyn GroupMethod> {

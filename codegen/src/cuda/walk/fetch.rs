@@ -64,7 +64,7 @@ impl Emitter<'_> {
     }
 
     /// Loops over a block's tiles of `height` rows, as `tile`.
-    pub(super) fn each_tile(&mut self, height: &str, body: impl FnOnce(&mut Self)) {
+    pub(crate) fn each_tile(&mut self, height: &str, body: impl FnOnce(&mut Self)) {
         self.block("for (u64 number = grid.block;; number += grid.blocks)", |e| {
             say!(e, "const Tile tile(number, p.strips, p.per_strip);\nif ((u64)tile.row * {height} >= rows) break;");
             body(e);

@@ -17,7 +17,7 @@ pub(crate) use fetch::Edges;
 
 use super::emit::Emitter;
 use super::method::Planner;
-use super::plan::{BlockShape, Call, Layout, Order, Parameters, Partition, Schedule, Survey};
+use super::plan::{BlockShape, Call, Choice, Layout, Order, Parameters, Partition, Schedule, Survey};
 use crate::ir::{Bundle, Pass};
 use strips::{Descent, DownStrips};
 
@@ -41,6 +41,11 @@ pub(crate) trait Walk: fmt::Display + fmt::Debug + Send + Sync {
     /// The pixels that it has packed by the time that it feeds a chunk, as `packed0` and so on.
     fn packed_chunks(&self) -> &[Bundle] {
         &[]
+    }
+
+    /// What it computes only for the pixels that need it.
+    fn choice(&self) -> Option<&Choice> {
+        None
     }
 
     /// Whether it starts by streaming the top of its inputs, so that prefetching them pays.

@@ -266,7 +266,10 @@ impl Walk for Separable {
         // The fewest whole rounds of the GPU in which a band is no longer than that.
         let count = call.cols.div_ceil(cols);
         let rounds = (call.rows.div_ceil(most * warps) * count).div_ceil(held);
-        let band_rows = call.rows.div_ceil(rounds * held / count * warps);
+        let band_rows = match call.schedule.layout.is_batched {
+            true => call.rows.div_ceil(call.rows.div_ceil(lab("BAND", 16) as u64 * warps) * warps),
+            false => call.rows.div_ceil(rounds * held / count * warps),
+        };
         let strips = Strips { count, cols, band_rows, team: 32 };
         let threads = call.rows.div_ceil(band_rows * warps) * count * block;
         Partition { pieces: Pieces::Strips(strips), threads, granularity: Granularity::Block }

@@ -1,6 +1,7 @@
 //! The kinds of sink that a back end implements. Each has a file, which says what it means.
 
 mod components;
+mod correlation;
 mod count;
 mod grouping;
 mod integral;
@@ -14,6 +15,7 @@ use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
 pub use components::Components;
+pub use correlation::Correlation;
 pub use count::{Count, Histogram};
 pub use grouping::{Cells, Grouping, Target};
 pub use integral::{Axes, Integral};
@@ -68,6 +70,7 @@ sinks! {
     Keyed(Keyed),
     List(Listing),
     Components(Components),
+    Correlation(Correlation),
     Integral(Integral),
     Match(Matching),
 }

@@ -54,6 +54,11 @@ impl Source {
     /// # Safety
     /// The image is readable, and each output has room for as many lanes elsewhere.
     pub unsafe fn anywhere(self, out: Outputs, rows: &[u32], cols: &[u32]) {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_words() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.read_words(out, super::words::Rows::Each(rows), cols) };
+        }
         // SAFETY: the caller's promise. There is a row for each column, and it is clamped.
         unsafe { self.read(out, cols, |lane| self.start.add(self.row_offset(rows[lane]))) }
     }
@@ -72,6 +77,10 @@ impl Source {
             && steps_by(cols, if first < last { 1 } else { u32::MAX });
         // SAFETY: the caller's promise, and the coordinates are clamped or were checked.
         unsafe {
+            #[cfg(target_arch = "x86_64")]
+            if !is_run && self.has_words() {
+                return self.read_words(out, super::words::Rows::One(row), cols);
+            }
             if !is_run {
                 return self.read(out, cols, |_| line);
             }

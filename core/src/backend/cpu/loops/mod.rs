@@ -38,6 +38,7 @@ macro_rules! by_width {
 }
 
 pub(super) mod channels;
+pub(super) mod correlate;
 mod divide;
 pub(super) mod gather;
 pub(super) mod guarded;
@@ -47,6 +48,8 @@ pub(super) mod primitives;
 pub(super) mod scaled;
 pub(super) mod scan;
 pub(super) mod weighed;
+#[cfg(target_arch = "x86_64")]
+mod words;
 
 /// # Safety
 /// `start` holds `len` aligned lanes that nothing writes meanwhile.

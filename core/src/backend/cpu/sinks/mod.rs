@@ -1,6 +1,7 @@
 //! The kinds of sink. Each has three parts: what is compiled once, what a run shares, and what a thread keeps.
 
 mod components;
+mod correlation;
 mod fold;
 mod histogram;
 mod integral;
@@ -45,6 +46,7 @@ pub(super) fn compile(pass: &Pass, sink: &Sink, loaded: &FxHashSet<View>, builde
         Sink::Keyed(sink) => Box::new(keyed::Keyed::new(graph, builder, sink)),
         Sink::List(sink) => list::compile(graph, builder, pass.shape, sink),
         Sink::Components(sink) => Box::new(components::Components::new(builder, sink)),
+        Sink::Correlation(sink) => return Compiled::WholePass(Box::new(correlation::Correlator::new(pass, sink))),
         Sink::Match(matching) => return Compiled::WholePass(Box::new(Matcher::new(pass, matching))),
         Sink::Integral(sink) => {
             let values = sink.values.iter().map(|&value| per_pixel(builder, value)).collect();
