@@ -55,7 +55,6 @@ impl BatchKernel {
         let namespace = |number: usize| format!("kernel{suffix}_body{number}");
         let (mut whole, mut entry) = (String::new(), Code::default());
         let blocks = kernel.bodies.iter().map(Body::min_blocks).fold(u32::MAX, u32::min);
-        let blocks = super::plan::tuning::lab("MINB", blocks);
         entry.push(&format!(
             "extern \"C\" __global__ void __launch_bounds__({threads}, {blocks}) {}(const Batch batch) {{\n\
              await_earlier_kernel();",

@@ -216,7 +216,11 @@ fn float_to_int<V: Visitor>(rounds: bool, from: Type, to: Type, v: V) -> V::Outp
     macro_rules! through {
         ($A:ty, $R:ty, $F:ty) => {{
             let round = |a: $F| {
-                let clamped = if a.is_nan() { 0.0 } else { a.clamp(<$R>::MIN as $F, <$R>::MAX as $F) };
+                // Each test is one instruction, and the second takes a NaN to the least value.
+                let (least, most) = (<$R>::MIN as $F, <$R>::MAX as $F);
+                let a = if least < 0.0 && a.is_nan() { 0.0 } else { a };
+                let raised = if a > least { a } else { least };
+                let clamped = if raised < most { raised } else { most };
                 (clamped + (3u64 << (<$F>::MANTISSA_DIGITS - 2)) as $F).to_bits() as $R
             };
             if rounds { v.unary(move |a: $A| round(a as $F)) } else { v.unary(move |a: $A| round(a.trunc() as $F)) }

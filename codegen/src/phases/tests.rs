@@ -156,7 +156,7 @@ fn a_chain_that_reuses_its_steps_reads_one_image_a_pass_and_needs_two_buffers() 
     draft.push_store(SHAPE, last, DST);
 
     let mut draft = draft.placed();
-    share::share_buffers(&mut draft);
+    share::share_buffers(&mut draft, &[]);
     assert!(draft.passes.len() > 4 && draft.passes.iter().all(|pass| draft.views_read(&pass.sinks).len() == 1));
     assert!(draft.intermediates.iter().zip(0..).all(|(own, index)| own.buffer == index % 2));
 }

@@ -22,10 +22,6 @@ inline void prefetch(const unsigned char* from, unsigned bytes) {
 inline unsigned opaque(unsigned value) { return value; }
 template <class T> void pin(T) {}
 inline unsigned char* opaque_address(unsigned char* address) { return address; }
-struct Regrouping {
-    Regrouping() {}
-    void meet() const {}
-};
 inline unsigned char* after_the_wait(unsigned char* address) { return address; }
 template <class T> T read_last(const T* from) { return *from; }
 template <class T> void write_last(T* to, T words) { *to = words; }

@@ -15,7 +15,8 @@ fn spiral(row: usize, col: usize, (rows, cols): (usize, usize)) -> bool {
 
 fn hold_labels(size: (usize, usize)) -> Result<()> {
     let (dev, rng) = (device(), std::cell::RefCell::new(Rng::with_seed(1)));
-    let patterns: [(&str, &dyn Fn(usize, usize) -> bool); 7] = [
+    type Pattern<'a> = &'a dyn Fn(usize, usize) -> bool;
+    let patterns: [(&str, Pattern); 7] = [
         ("a spiral", &|row, col| spiral(row, col, size)),
         ("a chessboard", &|row, col| (row + col) % 2 == 0),
         ("noise", &|_, _| rng.borrow_mut().u8(..) < 140),

@@ -67,13 +67,6 @@ HELPER void write_last(uint4* to, uint4 words) { __stcs(to, words); }
 
 HELPER void prefetch_line(const u8* at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
-// The lanes that are here together meet again. The compiler leaves them apart after a branch in which some of them vote.
-struct Regrouping {
-    const u32 lanes = __activemask();
-
-    HELPER void meet() const { __syncwarp(lanes); }
-};
-
 HELPER u8* opaque_address(u8* address) {
     asm("" : "+l"(address));
     __builtin_assume(__isGlobal(address));

@@ -6,7 +6,6 @@ use super::sorted_keys::{DIGIT_BYTES, SortedKeys};
 use super::{Demand, Fused, Method};
 use crate::cuda::emit::{Emitter, say};
 use crate::cuda::plan::survey::words;
-use crate::cuda::plan::tuning::lab;
 use crate::cuda::plan::{Call, Parameters, Planning};
 use crate::ir::{BinaryOp, Graph, Keyed, SinkKind, Value};
 
@@ -22,6 +21,7 @@ impl Fused for Keyed {
     fn demand(&self, graph: &Graph) -> Demand {
         let is_sorted = atomic_parts(graph, self).is_none();
         Demand {
+            parts_lanes: true,
             staging_row: if is_sorted { DIGIT_BYTES } else { 0 },
             rounds: is_sorted && self.reduce.fold.left.iter().any(|&state| graph.ty(state).is_float()),
             ..Demand::new("keys", self.pixel_values())
@@ -29,7 +29,7 @@ impl Fused for Keyed {
     }
 
     fn registers(&self, graph: &Graph, _: u32, _: bool) -> u32 {
-        let copies = if atomic_parts(graph, self).is_some() { lab("COPIES", 1) } else { 3 };
+        let copies = if atomic_parts(graph, self).is_some() { 1 } else { 3 };
         copies * words(graph, &self.reduce.fold.left) + 8
     }
 
@@ -71,13 +71,11 @@ impl Runs {
         let own = braced(e, &self.sink.reduce.fold.stepped);
         say!(
             e,
-            "const Regrouping lanes{n};
-            if (const Fold{n}::State own = {own}; {key} == held{n}) state{n} = Fold{n}::combine(state{n}, own);
+            "if (const Fold{n}::State own = {own}; {key} == held{n}) state{n} = Fold{n}::combine(state{n}, own);
             else if ({key} != ~0u) {{
                 if (held{n} != ~0u) {hand_in}
                 held{n} = {key}, state{n} = own;{start}
-            }}
-            lanes{n}.meet();"
+            }}"
         );
     }
 

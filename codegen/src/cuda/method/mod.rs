@@ -99,6 +99,8 @@ pub(crate) struct Demand {
     pub shares_memory: bool,
     /// It combines floats, so the order in which a kernel takes pixels shows in its last bits.
     pub rounds: bool,
+    /// It has branches after which the compiler leaves a warp's lanes apart, so a walk should bring them together.
+    pub parts_lanes: bool,
 }
 
 impl Demand {
@@ -113,6 +115,7 @@ impl Demand {
             column_words: 0,
             staging_row: 0,
             shares_memory: false,
+            parts_lanes: false,
             rounds: false,
         }
     }

@@ -38,7 +38,7 @@ impl Layout {
             }
             Kind::AlongRows => {
                 let separable = survey.separation.as_ref().map(|_| Layout {
-                    lanes: policy.lanes.unwrap_or_else(|| lab("LANES", widest_separable_lanes(pass, survey))),
+                    lanes: policy.lanes.unwrap_or(widest_separable_lanes(pass, survey).min(BATCHED_SEPARABLE[0])),
                     threads: policy.threads.or(Some(SMALL_THREADS)),
                     ..general(Order::Separable { ragged: false })
                 });
@@ -46,12 +46,7 @@ impl Layout {
                     ideal(Order::AlongRows { ragged: false, wide: true, waves: false }),
                     general(Order::AlongRows { ragged: true, wide: false, waves: false }),
                 ];
-                separable
-                    .filter(|_| lab("SEP", 1) > 0)
-                    .map(|layout| layout.with_best_alignments(survey))
-                    .into_iter()
-                    .chain(rest)
-                    .collect()
+                separable.map(|layout| layout.with_best_alignments(survey)).into_iter().chain(rest).collect()
             }
             Kind::DownColumns => vec![
                 ideal(Order::DownStrips { ragged: false, wide: true }),
@@ -85,9 +80,7 @@ impl Layout {
             Order::AlongRows { .. } | Order::DownStrips { .. } => {
                 cols.is_multiple_of(lanes) && cols > u64::from(survey.narrow_row_chunks()) * lanes
             }
-            Order::Separable { .. } => {
-                cols.is_multiple_of(lanes) && cols > 16 && (enlarges(survey, arguments, rows) || lab("SEP", 1) == 2)
-            }
+            Order::Separable { .. } => cols.is_multiple_of(lanes) && cols > 16 && enlarges(survey, arguments, rows),
             Order::Stencil { .. } => cols.is_multiple_of(16) && rows.min(cols) >= MIN_BATCH_SIDE,
             Order::Fed(holding) => holding == Holding::of(pass, arguments),
             Order::Standalone { .. } => Layout::new(pass, survey, arguments, policy).order == self.order,

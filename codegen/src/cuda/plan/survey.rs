@@ -164,6 +164,11 @@ impl Survey {
         self.demands.iter().any(|demand| demand.has_state)
     }
 
+    /// See [`Demand::parts_lanes`].
+    pub(crate) fn parts_lanes(&self) -> bool {
+        self.demands.iter().any(|demand| demand.parts_lanes)
+    }
+
     /// Whether blocks take the image from its end, which the cache still holds. Blocks that loop would not gain.
     pub(crate) fn runs_backwards(&self) -> bool {
         self.rereads && !self.is_persistent() && self.kind != Kind::Standalone

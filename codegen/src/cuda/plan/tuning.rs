@@ -142,6 +142,11 @@ pub const LARGE_TILE: [u32; 2] = [64, 256];
 pub const LARGE_SHARE: u32 = 65536;
 /// An image with about so many pixels for each multiprocessor may take smaller tiles, to fill the GPU.
 pub const SMALL_SHARES: [u32; 4] = [256, 1024, 4096, 16_384];
+/// The threads on a multiprocessor for a batch that resamples, unless a pixel has more primitives than the second.
+pub const BATCHED_THREADS: u32 = 1024;
+pub const MAX_LIGHT_BATCHED_WORK: u32 = 400;
+/// The most lanes, and the rows of a band, when a batch resamples down strips.
+pub const BATCHED_SEPARABLE: [u32; 2] = [2, 8];
 /// The classes of size that a batch's tiles are planned for: those of aligned items, and those of the rest.
 pub const BATCH_SHARES: [u32; 2] = [16_384, 4096];
 /// An item with fewer rows or columns than this takes the smaller tiles.
@@ -247,12 +252,9 @@ pub const PLAIN_BLOCKS: u32 = 3;
 pub const MAX_PAIR_WORDS: u32 = 96;
 
 /// The shared memory for a feeder's rows: 4,096 pixels of three floats.
-pub(crate) const FED_BYTES: u32 = 48 << 10;
+pub const FED_BYTES: u32 = 48 << 10;
 /// The most of those rows in a block, and how many a thread takes at once where they fit.
-pub(crate) const MAX_FED_ROWS: u64 = 16;
-pub(crate) const STACKED_ROWS: u32 = 4;
+pub const MAX_FED_ROWS: u64 = 12;
+pub const STACKED_ROWS: u32 = 4;
 /// The most words in a chunk of a feeder's row.
-pub(crate) const FED_CHUNK_WORDS: u32 = 16;
-pub fn lab(name: &str, usual: u32) -> u32 {
-    std::env::var(format!("LAB_{name}")).map_or(usual, |it| it.parse().unwrap())
-}
+pub const FED_CHUNK_WORDS: u32 = 16;

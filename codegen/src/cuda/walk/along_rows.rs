@@ -6,7 +6,9 @@ use super::strips::{name_strip, name_team, row_part};
 use super::{Edges, Walk, state_words};
 use crate::cuda::emit::{Emitter, say};
 use crate::cuda::plan::tuning::*;
-use crate::cuda::plan::{BlockShape, Call, Choice, Granularity, Layout, Parameters, Partition, Pieces, Strips, Survey};
+use crate::cuda::plan::{
+    BlockShape, Call, Choice, Granularity, Layout, Parameters, Partition, Pieces, Schedule, Strips, Survey,
+};
 use crate::cuda::site::{Fill, Place};
 use crate::ir::{Bundle, Grouping, Node, Pass, Value, View};
 
@@ -41,11 +43,7 @@ impl AlongRows {
         let prefetched =
             Some(gathered_lines(pass)).filter(|lines| survey.resamples && lines.len() <= MAX_PREFETCHED_LINES);
         let stacks = wide && survey.gathers_squares && !survey.is_persistent();
-        let choice = survey
-            .resamples
-            .then(|| Choice::of(&pass.graph, &pass.pixel_values()))
-            .flatten()
-            .filter(|_| lab("CHOICE", 1) == 1);
+        let choice = survey.resamples.then(|| Choice::of(&pass.graph, &pass.pixel_values())).flatten();
         AlongRows { block, edges, wide, folds_rows, stacks, prefetched: prefetched.unwrap_or_default(), choice }
     }
 
@@ -145,6 +143,12 @@ impl Walk for AlongRows {
         self.block
     }
 
+    /// An item's arguments lie in registers, and the compiler would take so many more that few warps were left.
+    fn min_blocks(&self, Schedule { layout, survey, .. }: &Schedule) -> u32 {
+        let is_light = layout.is_batched && !survey.is_persistent() && survey.work <= MAX_LIGHT_BATCHED_WORK;
+        if is_light { (BATCHED_THREADS / self.block.threads).clamp(1, MAX_TILE_BLOCKS) } else { 1 }
+    }
+
     fn has_whole_warps(&self) -> bool {
         self.wide
     }
@@ -158,7 +162,7 @@ impl Walk for AlongRows {
             chunks.div_ceil(team * (rows * chunks / filling).clamp(1, MAX_LOOPING_RUN))
         } else if self.stacks {
             cols.div_ceil(SQUARES_RUN)
-        } else if resamples && chunks <= lab("RUN", 256) as u64 {
+        } else if resamples && chunks <= *SAMPLED_RUN.end() {
             1
         } else if resamples && !self.folds_rows {
             cols.div_ceil((sampled_run(call) / lanes).clamp(*SAMPLED_RUN.start(), *SAMPLED_RUN.end()) * lanes)

@@ -41,7 +41,6 @@ impl Fed {
         let chunk = 1 << (FED_CHUNK_WORDS / words(&source.graph, &source.pixel_values())).clamp(1, 8).ilog2();
         let shared_bytes = if holding == Holding::Scratch { 0 } else { FED_BYTES };
         let [filling, turns] = if layout.is_batched { BATCHED } else { ALONE };
-        let [filling, turns] = [lab("FILL", filling), lab("TURNS", turns)];
         Fed { block: BlockShape { threads, lanes: 1, unroll: 1, filling, shared_bytes }, holding, chunk, turns }
     }
 
@@ -180,7 +179,7 @@ impl Walk for Fed {
         let filling = u64::from(survey.chip.multiprocessors * self.block.filling);
         let fitting = (u64::from(FED_BYTES) / Holding::row_bytes(call.pass, call.arguments)).clamp(1, MAX_FED_ROWS);
         // A lone image is spread over the GPU, and the items of a batch fill it together.
-        let wanted = if layout.is_batched { lab("ROWS", 8) as u64 } else { call.rows.div_ceil(filling) };
+        let wanted = if layout.is_batched { MAX_FED_ROWS } else { call.rows.div_ceil(filling) };
         let band_rows = (wanted.min(fitting) / stack).max(1) * stack;
         let most = if self.holding == Holding::Scratch { filling.min(threads / block) } else { u64::MAX };
         let strips = Strips { count: 1, cols: call.cols, band_rows, team: block };

@@ -62,6 +62,9 @@ impl Walk for Flat {
                 &position,
                 |e, view, fetch| e.issue(view, fetch, place),
                 |e| {
+                    if e.schedule.survey.parts_lanes() {
+                        say!(e, "__syncwarp();");
+                    }
                     e.statements(&position);
                     e.feed_fetched(place, Fill::Whole, None);
                 },

@@ -57,24 +57,25 @@ impl Pitched {
             e,
             "auto start_of = [&](u32 row) {{ return {left} + {guard} + ((u32)p.first - {left} + row * (u32)p.drift) % {lanes}; }};"
         );
-        e.block(
-            &format!("if ({chunks}) for (Cursor next(thread, threads, {chunks}); {top} + next.row < {bottom};)"),
-            |e| {
-                say!(e, "u32 row_of[{unroll}], col_of[{unroll}];");
-                let position = format!(
-                    "const u32 row = lesser({top} + next.row, {bottom} - 1), col = start_of(row) + next.at * {lanes};
+        let (goes_on, skip) = match (format!("{top} + next.row < {bottom}"), e.schedule.survey.parts_lanes()) {
+            (own, true) => (format!("__any_sync(WHOLE_WARP, {own})"), format!("__syncwarp();\nif (row >= {bottom})")),
+            (own, false) => (own, format!("if (u > 0 && row >= {bottom})")),
+        };
+        e.block(&format!("if ({chunks}) for (Cursor next(thread, threads, {chunks}); {goes_on};)"), |e| {
+            say!(e, "u32 row_of[{unroll}], col_of[{unroll}];");
+            let position = format!(
+                "const u32 row = lesser({top} + next.row, {bottom} - 1), col = start_of(row) + next.at * {lanes};
                 row_of[u] = {top} + next.row, col_of[u] = col, next.advance();"
-                );
-                e.unrolled(
-                    &position,
-                    |e, view, fetch| e.issue(view, fetch, Place::HERE),
-                    |e| {
-                        say!(e, "const u32 row = row_of[u], col = col_of[u];\nif (u > 0 && row >= {bottom}) continue;");
-                        e.feed_fetched(Place::HERE, Fill::Whole, cell);
-                    },
-                );
-            },
-        );
+            );
+            e.unrolled(
+                &position,
+                |e, view, fetch| e.issue(view, fetch, Place::HERE),
+                |e| {
+                    say!(e, "const u32 row = row_of[u], col = col_of[u];\n{skip} continue;");
+                    e.feed_fetched(Place::HERE, Fill::Whole, cell);
+                },
+            );
+        });
 
         say!(e, "// The two ends of each row.\nconst u32 chunked = (u32){chunks} * {lanes};");
         let ends = format!(

@@ -267,7 +267,7 @@ impl Walk for Separable {
         let count = call.cols.div_ceil(cols);
         let rounds = (call.rows.div_ceil(most * warps) * count).div_ceil(held);
         let band_rows = match call.schedule.layout.is_batched {
-            true => call.rows.div_ceil(call.rows.div_ceil(lab("BAND", 16) as u64 * warps) * warps),
+            true => call.rows.div_ceil(call.rows.div_ceil(u64::from(BATCHED_SEPARABLE[1]) * warps) * warps),
             false => call.rows.div_ceil(rounds * held / count * warps),
         };
         let strips = Strips { count, cols, band_rows, team: 32 };

@@ -7,12 +7,12 @@ use crate::expr::tape::Item;
 use crate::ops::sampling::moves::record_pad;
 use crate::ops::sampling::source::Input;
 use crate::{
-    Bins, Border, Error, Expr, Field, PtrTraits, Result, Size, col_index, cumsum_x, field, gpu_fn, histogram, minimum,
-    row_index,
+    Bins, Border, Error, Expr, Field, PtrTraits, Result, Size, col_index, constant, cumsum_x, field, gpu_fn, histogram,
+    minimum, row_index,
 };
 
 const NAME: &str = "clahe";
-/// The most bins that all the tiles have together. Each takes up to 26 bytes of scratch memory.
+/// The most bins that all the tiles have together. Each takes up to 36 bytes of scratch memory.
 const MAX_BINS: usize = 1 << 28;
 
 /// Equalises each of a grid of tiles, and blends the four nearest at each pixel: OpenCV's `CLAHE`.
@@ -63,11 +63,21 @@ fn record<T: GrayLevel>(tape: &mut Tape, src: Item, tiles: Size, clip: f64) -> R
     // Each of these has a row for each tile, and a column for each level.
     let counts = histogram(on_tape::<T>(padded), Bins::each(levels)).per_tile(tile).lazy();
     let ranks = cumsum_x(minimum(counts, limit));
-    let tables = new_level(ranks, row_index(), col_index(), field(ranks, Border::Replicate), area).cast::<T>().cached();
+    let tables = new_level(ranks, row_index(), col_index(), field(ranks, Border::Replicate), area).cast::<T>();
 
-    let (level, tables) = (on_tape::<T>(src).cast::<i32>(), field(tables.cast::<f32>(), Border::Replicate));
-    let (tiles, per_pixel) = ([tiles.rows as i32, tiles.cols as i32], [1.0 / tile.rows as f32, 1.0 / tile.cols as f32]);
-    Ok(blend(level, row_index(), col_index(), tables, tiles, per_pixel).cast::<T>().shrink(tape).item)
+    // A pixel finds its four tables' levels side by side. Few levels are stored so, and many only once.
+    let stored = |tape: &mut Tape, image: Item, is_stored: bool| {
+        image.size(NAME).map(|size| if is_stored { tape.stored(image, size) } else { image })
+    };
+    let (tables, is_small) = (tables.shrink(tape).item, size_of::<T>() == 1);
+    let tables = field(on_tape::<T>(stored(tape, tables, !is_small)?).cast::<f32>(), Border::Replicate);
+    let (grid, bits) = ([tiles.rows as i32, tiles.cols as i32], 8 * size_of::<T>() as u32);
+    let cells = constant(grid, (tiles.rows + 1, (tiles.cols + 1) * levels));
+    let corners = corners(row_index(), col_index(), tables, cells, bits).cast::<T>().shrink(tape).item;
+    let corners = field(on_tape::<[T; 4]>(stored(tape, corners, is_small)?).cast::<f32>(), Border::Replicate);
+
+    let (level, per_pixel) = (on_tape::<T>(src).cast::<i32>(), [1.0 / tile.rows as f32, 1.0 / tile.cols as f32]);
+    Ok(blend(level, row_index(), col_index(), corners, per_pixel, bits).cast::<T>().shrink(tape).item)
 }
 
 /// What a level becomes in a tile. Its rank is the count of pixels that are no brighter, less those over the limit.
@@ -81,22 +91,33 @@ fn new_level(rank: u64, tile: u32, level: u32, ranks: Field<u64>, area: u64) -> 
     (rank + share * (level + 1) as u64 + extra as u64) as f32 * ((levels - 1) as f32 / area as f32)
 }
 
-/// The tiles whose middles lie on either side of a line, and the weight of the second.
+/// What a level becomes in the four tiles around a cell, which reaches from the middle of one tile to that of the next.
+/// Each cell has a column for each level of so many bits.
 #[gpu_fn]
-fn neighbours(line: u32, tiles: i32, per_pixel: f32) -> ([i32; 2], f32) {
+fn corners(cell_row: u32, col: u32, tables: Field<f32>, tiles: [i32; 2], bits: u32) -> [f32; 4] {
+    let (down, across, level) = (cell_row as i32, (col >> bits) as i32, (col & ((1 << bits) - 1)) as i32);
+    let [top, bottom] = [(down - 1).max(0) * tiles[1], down.min(tiles[0] - 1) * tiles[1]];
+    let [left, right] = [(across - 1).max(0), across.min(tiles[1] - 1)];
+    [
+        tables.at(top + left, level),
+        tables.at(top + right, level),
+        tables.at(bottom + left, level),
+        tables.at(bottom + right, level),
+    ]
+}
+
+/// The cell that a line lies in, and the weight of the tile that ends it.
+#[gpu_fn]
+fn cell(line: u32, per_pixel: f32) -> (i32, f32) {
     let at = line as f32 * per_pixel - 0.5;
-    let first = at.floor() as i32;
-    ([first.max(0), (first + 1).min(tiles - 1)], at - at.floor())
+    (at.floor() as i32 + 1, at - at.floor())
 }
 
 #[gpu_fn]
-fn blend(level: i32, row: u32, col: u32, tables: Field<f32>, tiles: [i32; 2], per_pixel: [f32; 2]) -> f32 {
-    let (rows, down) = neighbours(row, tiles[0], per_pixel[0]);
-    let ([left, right], across) = neighbours(col, tiles[1], per_pixel[1]);
-    let mut along = [0.0; 2];
-    for side in 0..2 {
-        let first = rows[side] * tiles[1];
-        along[side] = tables.at(first + left, level) * (1.0 - across) + tables.at(first + right, level) * across;
-    }
-    along[0] * (1.0 - down) + along[1] * down
+fn blend(level: i32, row: u32, col: u32, corners: Field<[f32; 4]>, per_pixel: [f32; 2], bits: u32) -> f32 {
+    let ((cell_row, down), (cell_col, across)) = (cell(row, per_pixel[0]), cell(col, per_pixel[1]));
+    let [top_left, top_right, bottom_left, bottom_right] = corners.at(cell_row, (cell_col << bits) + level);
+    let top = top_left * (1.0 - across) + top_right * across;
+    let bottom = bottom_left * (1.0 - across) + bottom_right * across;
+    top * (1.0 - down) + bottom * down
 }

@@ -55,7 +55,7 @@ impl Source {
     /// The image is readable, and each output has room for as many lanes elsewhere.
     pub unsafe fn anywhere(self, out: Outputs, rows: &[u32], cols: &[u32]) {
         #[cfg(target_arch = "x86_64")]
-        if self.has_words() {
+        if self.has_words(cols.len()) {
             // SAFETY: the caller's promise.
             return unsafe { self.read_words(out, super::words::Rows::Each(rows), cols) };
         }
@@ -78,7 +78,7 @@ impl Source {
         // SAFETY: the caller's promise, and the coordinates are clamped or were checked.
         unsafe {
             #[cfg(target_arch = "x86_64")]
-            if !is_run && self.has_words() {
+            if !is_run && self.has_words(cols.len()) {
                 return self.read_words(out, super::words::Rows::One(row), cols);
             }
             if !is_run {

@@ -1,12 +1,10 @@
-//! Gathers of pixels that fit in a word, 16 at a time. No compiler makes these instructions of a plain loop.
+//! Gathers of pixels that fit in a word, 8 at a time. No compiler makes these instructions of a plain loop.
 
 use std::arch::x86_64::*;
 
 use super::gather::{Outputs, Source};
 
-const LANES: usize = 16;
-/// Pixels that lie within so many bytes take two loads and a shuffle.
-const WINDOW: i32 = 128;
+const LANES: usize = 8;
 
 /// The rows of a gather.
 #[derive(Clone, Copy)]
@@ -21,66 +19,64 @@ impl Source {
         self.last_col as usize * self.pixel_bytes + self.bytes * self.channels
     }
 
-    /// Whether [`read_words`](Self::read_words) serves it, on this chip.
-    pub(super) fn has_words(self) -> bool {
-        self.bytes * self.channels <= 4
+    /// Whether [`read_words`](Self::read_words) serves so many pixels of it, on this chip.
+    pub(super) fn has_words(self, count: usize) -> bool {
+        count >= LANES
+            && self.bytes * self.channels <= 4
             && (4..=i32::MAX as usize).contains(&self.row_bytes())
             && self.last_row as usize * self.pitch <= i32::MAX as usize - self.row_bytes()
-            && is_x86_feature_detected!("avx512vbmi2")
-            && is_x86_feature_detected!("avx512vbmi")
-            && is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx2")
     }
 
     /// It reads nothing outside the image's own rows, since another thread may be writing there.
     ///
     /// # Safety
     /// As for [`anywhere`](Self::anywhere), and it [`has_words`](Self::has_words).
-    #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi")]
     pub(super) unsafe fn read_words(self, out: Outputs, rows: Rows<'_>, cols: &[u32]) {
-        let (all, row_bytes) = (_mm512_set1_epi32, self.row_bytes() as i32);
-        let first_lane = |words: __m512i| _mm512_cvtsi512_si32(words);
-        let bytes_of_a_word = _mm512_set4_epi32(0x0c0c_0c0c, 0x0808_0808, 0x0404_0404, 0);
-        for at in (0..cols.len()).step_by(LANES) {
-            let live = (u32::MAX >> (32 - LANES.min(cols.len() - at))) as __mmask16;
-            // A lane past the end repeats the first.
-            // SAFETY: the other lanes are in the slice.
-            let load = |from: &[u32]| unsafe {
-                _mm512_mask_loadu_epi32(all(from[at] as i32), live, from[at..].as_ptr().cast())
-            };
-            let scaled = |places, last: u32, step: usize| {
-                _mm512_mullo_epi32(_mm512_min_epu32(places, all(last as i32)), all(step as i32))
-            };
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (self.bytes, self.channels) {
+                (1, 1) => self.deal_words::<1, 1>(out, rows, cols),
+                (1, 2) => self.deal_words::<1, 2>(out, rows, cols),
+                (1, 3) => self.deal_words::<1, 3>(out, rows, cols),
+                (1, _) => self.deal_words::<1, 4>(out, rows, cols),
+                (2, 1) => self.deal_words::<2, 1>(out, rows, cols),
+                (2, _) => self.deal_words::<2, 2>(out, rows, cols),
+                _ => self.deal_words::<4, 1>(out, rows, cols),
+            }
+        }
+    }
+
+    #[target_feature(enable = "avx2")]
+    unsafe fn deal_words<const BYTES: usize, const CHANNELS: usize>(self, out: Outputs, rows: Rows<'_>, cols: &[u32]) {
+        let all = |word: usize| _mm256_set1_epi32(word as i32);
+        let scaled =
+            |places, last: u32, step| _mm256_mullo_epi32(_mm256_min_epu32(places, all(last as usize)), all(step));
+        // These bring each channel together, first within each half and then across them.
+        let (within, across) = match BYTES {
+            1 => (_mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), [0, 4, 1, 5, 2, 6, 3, 7]),
+            _ => (_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15), [0, 1, 4, 5, 2, 3, 6, 7]),
+        };
+        let (within, across) = (_mm256_broadcastsi128_si256(within), bytemuck::cast::<[u32; LANES], __m256i>(across));
+        // The last lanes move back until they are whole.
+        for at in (0..cols.len()).step_by(LANES).map(|at| at.min(cols.len() - LANES)) {
+            let load = |places: &[u32]| bytemuck::pod_read_unaligned(bytemuck::cast_slice(&places[at..at + LANES]));
             let along = scaled(load(cols), self.last_col, self.pixel_bytes);
             let down = match rows {
-                Rows::One(row) => all((row.min(self.last_row) as usize * self.pitch) as i32),
+                Rows::One(row) => all(row.min(self.last_row) as usize * self.pitch),
                 Rows::Each(rows) => scaled(load(rows), self.last_row, self.pitch),
             };
-            // The window lies around the first and the last lane.
-            let ends = first_lane(along) / 2 + first_lane(_mm512_alignr_epi32::<15>(along, along)) / 2;
-            let (start, line) = ((ends - WINDOW / 2).min(row_bytes - WINDOW), first_lane(down));
-            let (start, is_long) = (start.max(0), row_bytes >= WINDOW);
-            let within = _mm512_sub_epi32(along, all(start));
-            let is_near = _mm512_cmple_epu32_mask(within, all(WINDOW - (self.bytes * self.channels) as i32));
-            // SAFETY: the window and the words lie within rows of the image, and the outputs have the live lanes.
-            unsafe {
-                let pixels = if is_long && _mm512_mask_cmpeq_epi32_mask(is_near, down, all(line)) == u16::MAX {
-                    let window = self.start.add((line + start) as usize).cast::<__m512i>();
-                    let places = _mm512_add_epi8(_mm512_shuffle_epi8(within, bytes_of_a_word), all(0x0302_0100));
-                    _mm512_permutex2var_epi8(window.read_unaligned(), places, window.add(1).read_unaligned())
-                } else {
-                    let held = _mm512_min_epi32(along, all(row_bytes - 4));
-                    let words = _mm512_i32gather_epi32::<1>(_mm512_add_epi32(down, held), self.start.cast());
-                    _mm512_srlv_epi32(words, _mm512_slli_epi32::<3>(_mm512_sub_epi32(along, held)))
-                };
-                for (channel, plane) in out[..self.channels].iter().enumerate() {
-                    let (own, to) =
-                        (_mm512_srlv_epi32(pixels, all((8 * self.bytes * channel) as i32)), plane.add(at * self.bytes));
-                    match self.bytes {
-                        1 => _mm_mask_storeu_epi8(to.cast(), live, _mm512_cvtepi32_epi8(own)),
-                        2 => _mm256_mask_storeu_epi16(to.cast(), live, _mm512_cvtepi32_epi16(own)),
-                        _ => _mm512_mask_storeu_epi32(to.cast(), live, own),
-                    }
-                }
+            let held = _mm256_min_epi32(along, all(self.row_bytes() - 4));
+            // SAFETY: each word lies within a row of the image.
+            let words = unsafe { _mm256_i32gather_epi32::<1>(self.start.cast(), _mm256_add_epi32(down, held)) };
+            let pixels = _mm256_srlv_epi32(words, _mm256_slli_epi32::<3>(_mm256_sub_epi32(along, held)));
+            let planes = match BYTES {
+                4 => pixels,
+                _ => _mm256_permutevar8x32_epi32(_mm256_shuffle_epi8(pixels, within), across),
+            };
+            for (plane, to) in bytemuck::bytes_of(&planes).chunks_exact(LANES * BYTES).zip(&out[..CHANNELS]) {
+                // SAFETY: each output has a lane for each column.
+                unsafe { to.add(at * BYTES).copy_from_nonoverlapping(plane.as_ptr(), LANES * BYTES) };
             }
         }
     }

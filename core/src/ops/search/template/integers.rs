@@ -1,13 +1,14 @@
-//! A template of integers, whose sums are exact in any order. The products are a correlation of bytes, and the other
-//! sums come from summed-area tables.
+//! A template of integers, whose sums are exact in any order. The products are a correlation of bytes, and a window's own
+//! sums come from a summed-area table.
 
-use gridfuse_codegen::ir::{Axes, BinaryOp::*, Bundle, Conversion, FieldId, Graph, Shape, Type, Value};
-use gridfuse_codegen::tape::{Lower, OpCall, Producer};
+use gridfuse_codegen::ir::{Axes, BinaryOp::*, Bundle, Conversion, FieldId, Fold, Graph, Grouping, Shape, Type, Value};
+use gridfuse_codegen::tape::{Lower, OpCall, Producer, Reducer};
 
 use super::{NAME, Score, normalised, total};
 use crate::Result;
 use crate::expr::Domain;
 use crate::expr::Tape;
+use crate::expr::reduce::folded::plain;
 use crate::expr::tape::Item;
 use crate::ops::sampling::source::interior;
 
@@ -16,12 +17,14 @@ pub(super) fn record(tape: &mut Tape, images: [Item; 2], result: Domain, score: 
     let shapes = sizes.map(|size| tape.shape(size));
     let factors = [0, 1].map(|side| tape.bind(Lower(lower_bytes), &[images[side]], &[side as u32]));
     let products = tape.produce(result, result, Producer::Correlation { factors, shapes });
-    let [own, wanted] = [0, 1].map(|side| {
-        let value = tape.bind(Lower(lower_powers), &[images[side]], &[]);
-        tape.produce(sizes[side], sizes[side], Producer::Sums { value, axes: Axes::Both })
-    });
-    let words = [score as u32, shapes[0].0, shapes[1].0];
-    Ok(Item::over(result, tape.bind(Lower(lower_score), &[products, own, wanted], &words)))
+    let [value, powers] = images.map(|image| tape.bind(Lower(lower_powers), &[image], &[]));
+    let table = tape.produce(sizes[0], sizes[0], Producer::Sums { value, axes: Axes::Both });
+    let (reducer, one) =
+        (tape.structure.bind(Lower(lower_totals), [powers], &[]), sizes[1].changed(NAME, (1, 1).into()));
+    let totals =
+        tape.produce(sizes[1], one, Producer::Reduce { reducer, grouping: Grouping::Whole, mask: None, keys: None });
+    let words = [score as u32, shapes[0].0, tape.shape(one).0, shapes[1].0];
+    Ok(Item::over(result, tape.bind(Lower(lower_score), &[products, table, totals], &words)))
 }
 
 /// The factors of one side. A `U16` has four products: of the high bytes, of each with the other's low one, and of those.
@@ -46,6 +49,12 @@ fn lower_powers(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
     call.operands[0].iter().flat_map(powers).collect()
 }
 
+fn lower_totals(graph: &mut Graph, call: OpCall<'_>) -> Reducer {
+    let mut fold = Fold::default();
+    let totals = call.operands[0].iter().map(|&value| fold.sum(graph, value)).collect();
+    plain(graph, fold, totals)
+}
+
 /// The sums over the rows and columns that come after `before`, up to `last`.
 fn sums_between(graph: &mut Graph, table: FieldId, before: [Value; 2], last: [Value; 2]) -> Bundle {
     let differences = |graph: &mut Graph, axis: usize, at: &dyn Fn(&mut Graph, Value) -> Bundle| -> Bundle {
@@ -61,11 +70,11 @@ fn sums_between(graph: &mut Graph, table: FieldId, before: [Value; 2], last: [Va
 }
 
 fn lower_score(graph: &mut Graph, OpCall { operands, words }: OpCall<'_>) -> Bundle {
-    let (window, ty) = (Shape(words[2]), graph.ty(operands[1][0]));
+    let (window, ty) = (Shape(words[3]), graph.ty(operands[1][0]));
     let [own, wanted] = [1, 2].map(|side| interior(graph, operands[side], Shape(words[side])));
     let (before, size) = (graph.here().map(|at| graph.binary_int(Sub, at, 1)), graph.size_of(window));
     let last = [0, 1].map(|axis| graph.binary(Add, before[axis], size[axis]));
-    let (own, corner) = (sums_between(graph, own, before, last), size.map(|len| graph.binary_int(Sub, len, 1)));
+    let (own, corner) = (sums_between(graph, own, before, last), [graph.int(Type::I32, 0); 2]);
     let wanted = graph.sample(wanted, corner);
 
     let of_bytes = |parts: &[Value]| {

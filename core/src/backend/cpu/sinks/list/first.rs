@@ -98,10 +98,16 @@ impl Searcher<'_> {
         reserve(runs, 1)?;
         let (start, mut end) = (points.len(), points.len());
         points.resize(start + count + 1, 0);
-        // Every index is written, and kept only if its flag holds: a branch would be mispredicted.
-        for (&flag, index) in flags.iter().zip(first..) {
-            points[end] = index;
-            end += usize::from(flag);
+        let is_sparse = count < flags.len() / 8;
+        for (eight, first) in flags.chunks(8).zip((first..).step_by(8)) {
+            if is_sparse && eight == [0; 8] {
+                continue;
+            }
+            // Every index is written, and kept only if its flag holds: a branch would be mispredicted.
+            for (&flag, index) in eight.iter().zip(first..) {
+                points[end] = index;
+                end += usize::from(flag);
+            }
         }
         points.truncate(end);
         runs.push(start..end);
