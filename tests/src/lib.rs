@@ -25,5 +25,9 @@ mod guide {}
 mod inspection {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/detection.md")]
+mod detection {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 mod readme {}
