@@ -15,11 +15,11 @@ const TWO_PASSES: [&str; 2] = ["autocontrast", "standardize"];
 const OFF_THE_FLOOR: [(&str, usize); 10] = [
     ("rotate", 1),
     ("ncc", 1),
-    ("shrink_aa", 2),
+    ("shrink_aa", 1),
     ("clahe", 4),
     ("distance", 7),
     ("detect_batch", 1),
-    ("augment_batch", 2),
+    ("augment_batch", 1),
     ("yolo_post", 2),
     ("label_stats", 3),
     ("canny", 2),

@@ -29,6 +29,11 @@ impl Domain {
         Domain { size, origin: FxBuildHasher.hash_one((self.origin, operation)) as u32 | 1 }
     }
 
+    /// The same size, for an operand that has that of another only by chance.
+    pub fn apart(self, operation: &'static str) -> Domain {
+        self.changed(operation, self.size)
+    }
+
     /// Itself, if its size is within the limits.
     pub fn checked(self, operation: &'static str) -> Result<Domain> {
         self.size.checked(operation).map(|_| self)

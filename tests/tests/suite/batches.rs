@@ -77,6 +77,22 @@ fn scalings_keep_their_bits_at_every_ratio() -> Result<()> {
 }
 
 #[test]
+fn an_operand_that_has_the_size_of_the_source_by_chance_is_no_other_program() -> Result<()> {
+    let dev = device();
+    let (warm, bytes) = (dev.without_compiling(), dev.image(4, 4, byte)?);
+    let (map, boxes) = (dev.zeros::<f32>((1, 3))?, dev.upload((1, 3), &[[0.0f32, 0.0, 2.0, 1.0]; 3])?);
+    let (line, edge) = (bytes.roi(..1, ..3)?, Border::Replicate);
+    let sinks = |src| {
+        let sampled = (remap(src, &map, &map, Inter::Linear, edge), crop_boxes(src, &boxes, (2, 2), Inter::Linear, edge));
+        (sum(sampled.0), sum(sampled.1), knn_match(src, line, Norm::L1, 1))
+    };
+    dev.run(batch([sinks(bytes.roi(1.., 1..)?)]))?;
+    let like_them = bytes.roi(3.., 1..)?;
+    assert!(warm.run(batch([sinks(like_them)]))? == [dev.run(sinks(like_them))?]);
+    Ok(())
+}
+
+#[test]
 fn matchers() -> Result<()> {
     as_if_alone!(1, |src| knn_match(src, src, Norm::L1, 2));
     let dev = device();

@@ -51,7 +51,7 @@ pub fn lut<T: Pixel, P: PtrTraits<Value: LutIndex<T>>>(
     node((own(src), own(table)), |tape, operands| {
         let size = operands[1].source_size("lut")?;
         size.check_line("lut", "table")?;
-        let words = [tape.shape(size.changed("lut", *size)).0, (size.rows == 1).into()];
+        let words = [tape.shape(size.apart("lut")).0, (size.rows == 1).into()];
         Ok(Item { expression: tape.bind(Lower(lower), operands, &words), ..operands[0] })
     })
 }

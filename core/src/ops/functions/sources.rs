@@ -54,7 +54,7 @@ pub fn broadcast<P: PtrTraits>(src: P) -> Expr<impl PtrTraits<Value = P::Value>>
         let size = operands[0].indexed_size("broadcast")?;
         size.check_line("broadcast", "source")?;
         let [rows, cols] = [size.rows, size.cols].map(|len| (len != 1).then_some(len));
-        let words = [tape.shape(size).0, rows.is_some().into(), cols.is_some().into()];
+        let words = [tape.shape(size.apart("broadcast")).0, rows.is_some().into(), cols.is_some().into()];
         let expression = tape.bind(Lower(lower_broadcast), operands, &words);
         Ok(Item { expression, extent: Extent { rows, cols }, ..Item::default() })
     })

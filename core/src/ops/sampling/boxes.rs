@@ -57,7 +57,7 @@ fn record(tape: &mut Tape, input: Input, boxes: Item, size: Size, inter: Inter) 
         list.check_line(operation, "boxes")?;
     }
     let (stack, batch) = Batch::record(tape, list.rows * list.cols, size.checked(operation)?);
-    let words = [inter as u32, batch, tape.shape(list).0, (list.cols > 1).into()];
+    let words = [inter as u32, batch, tape.shape(list.apart("boxes")).0, (list.cols > 1).into()];
     input.apply(tape, lower, input.resized(stack), &[boxes], &words)
 }
 

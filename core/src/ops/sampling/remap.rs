@@ -36,7 +36,8 @@ pub fn remap<P: PtrTraits<Value: Pixel>>(
     })
 }
 
-fn record(tape: &mut Tape, input: Input, maps: &[Item], inter: Inter) -> Result<Item> {
+fn record(tape: &mut Tape, mut input: Input, maps: &[Item], inter: Inter) -> Result<Item> {
+    input.size = input.size.apart("sampled");
     let sampled = input.apply(tape, lower, input.size, maps, &[inter.at_points(input.operation)?])?;
     // The maps are read at the pixel itself, so the result is as they are: perhaps unsized, perhaps in an update.
     Ok(Item { expression: sampled.expression, ..tape.meet(input.operation, maps) })

@@ -13,7 +13,7 @@ use crate::expr::tape::Item;
 use crate::ops::sampling::source::interior;
 
 pub(super) fn record(tape: &mut Tape, images: [Item; 2], result: Domain, score: Score) -> Result<Item> {
-    let sizes = [images[0].size(NAME)?, images[1].size(NAME)?];
+    let sizes = [images[0].size(NAME)?, images[1].size(NAME)?.apart("template")];
     let shapes = sizes.map(|size| tape.shape(size));
     let factors = [0, 1].map(|side| tape.bind(Lower(lower_bytes), &[images[side]], &[side as u32]));
     let products = tape.produce(result, result, Producer::Correlation { factors, shapes });
