@@ -68,6 +68,12 @@ impl Prices {
         Prices { pass: self.pass / USUAL_ITEMS, filling_pixels: self.filling_pixels / USUAL_ITEMS, ..self }
     }
 
+    /// For OpenCL's kernels, whose tiles may take so many bytes.
+    pub fn opencl(tile_bytes: usize) -> Prices {
+        let most_tile_bytes = tile_bytes.min(Prices::GPU.most_tile_bytes);
+        Prices { tile_bytes: tile_bytes as f64, most_tile_bytes, holds_rows: false, ..Prices::GPU }
+    }
+
     /// Fitted to an H100, which does some 20 million primitives in a microsecond.
     pub const GPU: Prices = Prices {
         pass: 5e7,

@@ -1,7 +1,6 @@
 //! Writing CUDA text. `values` spells the IR, and what does not vary between kernels is in `device/*.cuh`.
 
 mod arguments;
-mod code;
 mod dot;
 mod gathers;
 mod guarded;
@@ -9,7 +8,6 @@ pub(crate) mod header;
 mod jam;
 mod loops;
 mod runs;
-pub(crate) mod spelling;
 mod squares;
 mod values;
 
@@ -22,6 +20,8 @@ use super::plan::tuning::MAX_HELD_ARGUMENTS;
 use super::plan::{Schedule, Wait};
 use super::site::Place;
 use crate::ir::{Enclosing, Graph, Node, Pass, Value, View};
+use crate::text::code;
+pub(crate) use crate::text::spelling;
 use arguments::Arguments;
 use values::Scope;
 

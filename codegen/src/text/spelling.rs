@@ -1,4 +1,4 @@
-//! How types, constants and primitives are written in CUDA.
+//! How types, constants and primitives are written.
 //!
 //! Narrow integers are held in 32 bits, extended as their type is, and 16-bit floats as their bits.
 
@@ -27,13 +27,13 @@ pub(crate) fn literal(ty: Type, bits: u64) -> String {
     match register(ty) {
         Bool => (bits != 0).to_string(),
         F32 => format!("__uint_as_float({bits:#x}u /* {:?} */)", f32::from_bits(bits as u32)),
-        F64 => format!("__longlong_as_double({bits:#x}ull /* {:?} */)", f64::from_bits(bits)),
+        F64 => format!("__longlong_as_double({bits:#x}u /* {:?} */)", f64::from_bits(bits)),
         U32 => format!("{bits}u"),
-        U64 => format!("{bits}ull"),
-        wide => match (ty.int_value(bits), if wide == I64 { "ll" } else { "" }) {
-            (value, suffix) if value == Range::of(wide).min => format!("({}{suffix} - 1)", value + 1),
-            (value @ ..0, suffix) => format!("({value}{suffix})"),
-            (value, suffix) => format!("{value}{suffix}"),
+        U64 => format!("(u64){bits}u"),
+        wide => match (ty.int_value(bits), if wide == I64 { "(i64)" } else { "" }) {
+            (value, cast) if value == Range::of(wide).min => format!("({cast}{} - 1)", value + 1),
+            (value @ ..0, cast) => format!("({cast}{value})"),
+            (value, cast) => format!("{cast}{value}"),
         },
     }
 }
@@ -67,8 +67,8 @@ fn clamped(from: Type, to: Type, range: Range, value: String) -> String {
     let (limits, wide) = (Range::of(to), register(from));
     let bound = |limit: i128| literal(wide, limit as u64 & wide.mask());
     let raised =
-        if range.min < limits.min { format!("greater<{wide}>({value}, {})", bound(limits.min)) } else { value };
-    if range.max > limits.max { format!("lesser<{wide}>({raised}, {})", bound(limits.max)) } else { raised }
+        if range.min < limits.min { format!("greater(({wide})({value}), {})", bound(limits.min)) } else { value };
+    if range.max > limits.max { format!("lesser(({wide})({raised}), {})", bound(limits.max)) } else { raised }
 }
 
 /// `name` for `f64`, `namef` for `f32`.
@@ -104,7 +104,7 @@ pub(crate) fn mul_add(ty: Type, operands: &str) -> String {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Overflow {
     Possible,
-    /// Not at any pixel that matters, but the unused corners of a tile hold anything, and C++ must not see it.
+    /// Not at any pixel that matters, but the unused corners of a tile hold anything, and C must not see it.
     OnlyInGarbage,
     Never,
 }
@@ -142,8 +142,8 @@ pub(crate) fn binary(op: BinaryOp, ty: Type, a: &str, b: &str, overflow: Overflo
         Mul => modular("*", b),
         Shl => modular("<<", &count),
         Shr => format!("{a} >> {count}"),
-        Div => wrapped(ty, format!("divide<{wide}>({a}, {b})")),
-        Rem => format!("modulo<{wide}>({a}, {b})"),
+        Div => wrapped(ty, format!("divide(({wide}){a}, ({wide}){b})")),
+        Rem => format!("modulo(({wide}){a}, ({wide}){b})"),
         SaturatingAdd => saturated("+"),
         SaturatingSub => saturated("-"),
         AbsDiff if ty.bytes() <= 4 => format!("{}({a}, {b}, 0u)", if ty.is_signed() { "__sad" } else { "__usad" }),

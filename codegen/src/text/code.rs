@@ -1,6 +1,6 @@
 //! Text that indents itself.
 
-/// Lines of C++. One that ends in `{` indents those after it, up to one that starts with `}`.
+/// Lines of C. One that ends in `{` indents those after it, up to one that starts with `}`.
 #[derive(Default)]
 pub(crate) struct Code {
     text: String,

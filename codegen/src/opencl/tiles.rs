@@ -1,0 +1,154 @@
+//! A sweep in which a group takes a tile: it computes each field into local memory, and then feeds the sinks.
+
+use super::Planner;
+use super::sweep::{Sinks, Walk};
+use super::values::to_word;
+use super::writer::Writer;
+use crate::ir::{Edge, Field, Reach, Value};
+use crate::text::code::say;
+use crate::text::spelling::storage;
+
+/// Best first. The planner sees to it that the last fits.
+const SIZES: [[i64; 2]; 6] = [[32, 128], [32, 64], [32, 32], [16, 32], [8, 32], [8, 8]];
+/// The pixels, one under another, that a work-item takes together, so that they share their taps.
+const STACK: i64 = 4;
+/// Only pixels of so many primitives or fewer are stacked.
+const MAX_STACKED_WORK: u32 = 256;
+
+pub(super) struct Tiles {
+    size: [i64; 2],
+    reaches: Vec<Reach>,
+}
+
+/// The rows and the columns of a field that a tile needs.
+fn part(tile: [i64; 2], reach: Reach) -> [i64; 2] {
+    let size = reach.frame.apply(tile);
+    [0, 1].map(|axis| size[axis] + 2 * i64::from(reach.halo[axis]))
+}
+
+fn stack_for(w: &Writer<'_>, values: &[Value]) -> i64 {
+    let cone = w.graph.cone(values.iter().copied());
+    let has_loop = cone.iter().any(|&value| w.graph.loop_parts(value).is_some());
+    if has_loop || w.graph.cost(&cone) > MAX_STACKED_WORK { 1 } else { STACK }
+}
+
+/// A loop in which the group shares the stacks of so many rows and columns, each from `down` and `across` on.
+fn each_stack(w: &mut Writer<'_>, [rows, cols]: [i64; 2], stack: i64, body: impl FnOnce(&mut Writer<'_>)) {
+    w.block(&format!("for (i32 at = MEMBER; at < {}; at += GROUP)", (rows + stack - 1) / stack * cols), |w| {
+        say!(w, "const i32 down = (u32)at / {cols} * {stack}, across = (u32)at % {cols};");
+        body(w);
+    });
+}
+
+impl Tiles {
+    pub fn new(w: &Writer<'_>) -> Tiles {
+        let reaches = w.pass.reaches();
+        let bytes = |tile: [i64; 2]| -> usize {
+            let pixel = |field: &Field| field.values.iter().map(|&value| w.graph.ty(value).bytes()).sum::<usize>();
+            let parts = w.graph.fields().zip(&reaches).map(|((_, field), &reach)| (pixel(field), part(tile, reach)));
+            parts.map(|(pixel, [rows, cols])| pixel * (rows * cols) as usize).sum()
+        };
+        let fitting = SIZES.into_iter().find(|&tile| bytes(tile) <= w.target.tile_bytes() as usize);
+        Tiles { size: fitting.unwrap_or(SIZES[SIZES.len() - 1]), reaches }
+    }
+
+    fn write_field(&self, w: &mut Writer<'_>, number: usize, field: &Field) {
+        let (reach, size @ [rows, cols]) = (self.reaches[number], part(self.size, self.reaches[number]));
+        for (axis, start) in ["top", "left"].into_iter().enumerate() {
+            let (own, log2) =
+                (["tile_top", "tile_left"][axis ^ usize::from(reach.frame.transposed)], reach.frame.log2[axis]);
+            let shift = if log2 < 0 { ">>" } else { "<<" };
+            say!(w, "const i32 {start}{number} = ({own} {shift} {}) - {};", log2.abs(), reach.halo[axis]);
+        }
+        for (channel, &value) in field.values.iter().enumerate() {
+            w.local(storage(w.graph.ty(value)), &format!("plane{number}_{channel}"), (rows * cols) as usize);
+        }
+        let [all_rows, all_cols] = [0, 1].map(|axis| format!("(i64){}", w.argument(field.shape.0 + axis)));
+        let is_inside = match field.edge {
+            Edge::Unbounded => "true".to_owned(),
+            _ => format!("is_within(top{number}, {rows}, {all_rows}) && is_within(left{number}, {cols}, {all_cols})"),
+        };
+        let cell = |channel: usize, down: &str| format!("plane{number}_{channel}[{down} * {cols} + across]");
+        let stack = stack_for(w, &field.values);
+        w.block(&format!("if ({is_inside})"), |w| {
+            each_stack(w, size, stack, |w| {
+                w.block(
+                    &format!(
+                        "UNROLL for (i32 y = 0; y < {stack}; ++y) if ({} || down + y < {rows})",
+                        rows % stack == 0
+                    ),
+                    |w| {
+                        say!(w, "const i32 row = top{number} + down + y, col = left{number} + across;");
+                        w.put(&field.values, |channel, ty, name| {
+                            format!("{} = {};", cell(channel, "(down + y)"), to_word(ty, name))
+                        });
+                    },
+                );
+            });
+        });
+        let fold = match field.edge {
+            Edge::Unbounded => return,
+            Edge::Constant(_) | Edge::Replicate => "replicate",
+            Edge::Reflect => "reflect",
+            Edge::Reflect101 => "reflect101",
+        };
+        w.scope.may_be_outside = true;
+        w.block("else", |w| {
+            each_stack(w, size, 1, |w| {
+                say!(w, "const i64 own_row = (i64)top{number} + down, own_col = (i64)left{number} + across;");
+                // A pixel whose mirror image lies outside the part is one that nothing needs.
+                say!(w, "const i32 row = held({fold}(own_row, {all_rows}), top{number}, {rows});");
+                say!(w, "const i32 col = held({fold}(own_col, {all_cols}), left{number}, {cols});");
+                let put = |w: &mut Writer<'_>, values| {
+                    w.put(values, |channel, ty, name| format!("{} = {};", cell(channel, "down"), to_word(ty, name)))
+                };
+                if let Edge::Constant(outside) = &field.edge {
+                    w.block(
+                        &format!("if (!is_within(own_row, 1, {all_rows}) || !is_within(own_col, 1, {all_cols}))"),
+                        |w| {
+                            put(w, outside);
+                            say!(w, "continue;");
+                        },
+                    );
+                }
+                put(w, &field.values);
+            });
+        });
+        w.scope.may_be_outside = false;
+    }
+}
+
+impl Walk for Tiles {
+    /// Its parameter is the count of tiles in a row.
+    fn fit(&self, planner: &mut Planner<'_>, group: u32) -> (u64, u64) {
+        let (down, across) = (planner.rows.div_ceil(self.size[0] as u64), planner.cols.div_ceil(self.size[1] as u64));
+        (across, (down * across).saturating_mul(group.into()))
+    }
+
+    fn write(&self, w: &mut Writer<'_>, sinks: &Sinks<'_>) {
+        let ([rows, cols], stack) = (self.size, stack_for(w, &w.pass.pixel_values()));
+        w.scope.pitches = self.reaches.iter().map(|&reach| part(self.size, reach)[1]).collect();
+        let tiles = format!(
+            "for (Cursor tile = cursor(get_group_id(0), get_num_groups(0), walk); tile.row < (rows + {rows} - 1) / {rows}; advance(&tile))"
+        );
+        w.block(&tiles, |w| {
+            say!(w, "const u32 tile_top = tile.row * {rows}, tile_left = tile.at * {cols};");
+            for (id, field) in w.graph.fields() {
+                self.write_field(w, id.index(), field);
+                say!(w, "barrier(CLK_LOCAL_MEM_FENCE);");
+            }
+            each_stack(w, self.size, stack, |w| {
+                say!(w, "const u32 first = tile_top + down, col = tile_left + across;\nif (first >= rows || col >= cols) continue;");
+                say!(w, "const u64 origin = (u64)first * cols + col, stride = cols;");
+                sinks.run(w, stack as u32, |w| {
+                    w.block(&format!("UNROLL for (u32 step = 0; step < {stack}; ++step) if (first + step < rows)"), |w| {
+                        say!(w, "const u32 row = first + step;");
+                        sinks.pixel(w);
+                        sinks.store_pixel(w);
+                    });
+                });
+            });
+            say!(w, "barrier(CLK_LOCAL_MEM_FENCE);");
+        });
+    }
+}
