@@ -68,14 +68,16 @@ fn every_operation_on_every_type() {
     );
     any.extend([7, 19].map(|radius| Spatial::ErodeBy(disc(radius))));
     let signed = [&Derivative::ALL.map(Spatial::Derivative)[..], &[1, 3].map(Spatial::Laplacian)].concat();
-    for kind in Kind::ALL {
+    let of_kind = |kind: Kind| {
         let ty = kind.times(1);
         for op in any.iter().chain(signed.iter().filter(|_| kind.is_signed())) {
             for (spread, border) in [Spread::Wide, Spread::Corners, Spread::Few].into_iter().zip(&borders(ty)) {
                 long_sweep(|dev| check(dev, &chain(ty, size, spread, border, std::slice::from_ref(op))));
             }
         }
-    }
+    };
+    // A GPU compiles over a hundred kernels for each.
+    std::thread::scope(|scope| Kind::ALL.into_iter().for_each(|kind| _ = scope.spawn(move || of_kind(kind))));
 }
 
 #[test]
