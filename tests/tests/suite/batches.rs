@@ -82,13 +82,24 @@ fn an_operand_that_has_the_size_of_the_source_by_chance_is_no_other_program() ->
     let (warm, bytes) = (dev.without_compiling(), dev.image(4, 4, byte)?);
     let (map, boxes) = (dev.zeros::<f32>((1, 3))?, dev.upload((1, 3), &[[0.0f32, 0.0, 2.0, 1.0]; 3])?);
     let (line, edge) = (bytes.roi(..1, ..3)?, Border::Replicate);
-    let sinks = |src| {
-        let sampled = (remap(src, &map, &map, Inter::Linear, edge), crop_boxes(src, &boxes, (2, 2), Inter::Linear, edge));
-        (sum(sampled.0), sum(sampled.1), knn_match(src, line, Norm::L1, 1))
-    };
-    dev.run(batch([sinks(bytes.roi(1.., 1..)?)]))?;
-    let like_them = bytes.roi(3.., 1..)?;
-    assert!(warm.run(batch([sinks(like_them)]))? == [dev.run(sinks(like_them))?]);
+    let (first, like_them) = (bytes.roi(1.., 1..)?, bytes.roi(3.., 1..)?);
+    macro_rules! hold {
+        (|$src:ident| $sink:expr) => {
+            let sink = |$src| $sink;
+            dev.run(batch([sink(first)]))?;
+            assert!(warm.run(batch([sink(like_them)]))? == [dev.run(sink(like_them))?], "{}", stringify!($sink));
+        };
+    }
+    hold!(|src| sum(remap(src, &map, &map, Inter::Linear, edge)));
+    hold!(|src| sum(crop_boxes(src, &boxes, (2, 2), Inter::Linear, edge)));
+    hold!(|src| knn_match(src, line, Norm::L1, 1));
+    Ok(())
+}
+
+#[test]
+fn a_batched_item_may_have_no_crops() -> Result<()> {
+    let (dev, image) = (device(), device().image(4, 4, byte)?);
+    assert_eq!(dev.run(batch([sum(crops(&image, &[], (2, 2), Inter::Area))]))?, [0]);
     Ok(())
 }
 

@@ -168,6 +168,18 @@ fn keys_in_runs_at_random_and_all_alike_share_a_pass_with_other_sinks() -> Resul
 }
 
 #[test]
+fn a_table_of_keys_and_a_table_of_edges_share_a_pass_in_any_order() -> Result<()> {
+    let (dev, edges) = (device(), Bins::edges(&[0.0, 1.0, 5.0]));
+    let src = dev.row(&[0i32, 1, 1, 2])?;
+    for before in 0..4 {
+        let counts = Vec::from_iter((0..before).map(|least| count_non_zero(src.gt(least))));
+        let (_, sums, bins) = dev.run((counts, sum(&src).per_key(&src, 3), histogram(&src, edges.clone())))?;
+        assert_eq!((sums, bins), (vec![0, 2, 2], vec![1, 3]));
+    }
+    Ok(())
+}
+
+#[test]
 fn results_by_key_stay_on_the_device() -> Result<()> {
     let dev = device();
     let (src, keys) = (dev.row(&[1u8, 2, 1, 0, 3])?, dev.row(&[1i64, 1, -1, (1 << 32) + 1, 0])?);

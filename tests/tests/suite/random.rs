@@ -5,17 +5,21 @@ use std::panic::catch_unwind;
 use std::sync::Mutex;
 
 use gridfuse_tests::model::{Action, Function, Op, Reduced};
-use gridfuse_tests::random::Campaign;
+use gridfuse_tests::random::{Campaign, Recipe};
 use gridfuse_tests::runner::{check_batch, check_laws};
 use gridfuse_tests::{architectures, device};
 
 #[test]
 fn random_expressions_hold_the_three_laws() {
     let compiles = device().is_gpu() || !architectures().is_empty();
-    Campaign::from_env(if compiles { 32 } else { 400 }).run(|recipe, seed| match seed % 5 {
+    Campaign::from_env(if compiles { 32 } else { 400 }).run(hold_the_laws);
+}
+
+fn hold_the_laws(recipe: &Recipe, seed: u64) -> Result<(), String> {
+    match seed % 5 {
         0 => check_batch(&recipe.cases(), seed),
         _ => check_laws(&recipe.case(), seed),
-    });
+    }
 }
 
 /// The name of an enum's variant.

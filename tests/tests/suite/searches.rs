@@ -117,3 +117,14 @@ fn products_are_exact_for_any_template() -> Result<()> {
     }
     Ok(())
 }
+
+/// The choice that the least value makes depends on its state, so no branch may be taken on it beforehand.
+#[test]
+fn scores_are_reduced_where_they_are_computed() -> Result<()> {
+    let dev = device();
+    let (src, part) = (dev.image(4, 9, |row, col| (row * col) as u8)?, dev.image(4, 2, |row, col| (row * col) as u8)?);
+    let scores = || match_template(&src, &part, Score::Ncc);
+    assert!(explain(&min_val(scores()).per_row())?.launches() > 0);
+    assert_eq!(dev.run(max_val(scores()))?, dev.pixels(scores())?.into_iter().reduce(f32::max));
+    Ok(())
+}

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{Slot, Table, View};
 
 /// The arguments that a kernel has named. They are numbered as they come, so passes that differ only in their slots
-/// have the same text, and share a kernel.
+/// have the same text, and share a kernel. A method's own parameters have no `_` before their numbers.
 #[derive(Default)]
 pub(crate) struct Arguments {
     declared: Vec<(String, Range<Slot>)>,
@@ -45,10 +45,10 @@ impl Arguments {
 
     fn name(&mut self, slot: Slot, ty: &str, stem: &'static str, dimension: &str, len: u32) -> String {
         let number = *self.numbers.entry((slot, stem)).or_insert_with(|| {
-            self.declared.push((format!("{ty} {stem}{}{dimension};", self.declared.len()), slot..slot + len));
+            self.declared.push((format!("{ty} {stem}_{}{dimension};", self.declared.len()), slot..slot + len));
             self.declared.len() - 1
         });
-        format!("a.{stem}{number}")
+        format!("a.{stem}_{number}")
     }
 
     pub fn words(&self) -> usize {

@@ -20,12 +20,16 @@ impl Choice {
         let (from_memory, mut enclosing) = (graph.memory_dependents(roots), Enclosing::default());
         enclosing.learn(graph, &cone);
         let of_pixel = graph.dependents(&cone, |value| graph.node(value) == Node::Col);
+        // A sink's state has a name only where the sink takes the pixel.
+        let of_state = graph.dependents(&cone, |value| {
+            matches!(graph.node(value), Node::Var(_) | Node::Step) && enclosing.of(value).is_empty()
+        });
         let mut readers: FxHashMap<Value, FxHashSet<Value>> = FxHashMap::default();
         for &value in &cone {
             graph.node(value).operands().for_each(|operand| _ = readers.entry(operand).or_default().insert(value));
         }
         let mut choices: Vec<Choice> = Vec::new();
-        for &value in cone.iter().filter(|&&value| enclosing.of(value).is_empty()) {
+        for &value in cone.iter().filter(|&&value| enclosing.of(value).is_empty() && !of_state.contains(&value)) {
             let Node::Select(condition, chosen, other) = graph.node(value) else { continue };
             let is_own =
                 readers[&chosen].len() == 1 && ![condition, other].contains(&chosen) && !roots.contains(&chosen);

@@ -25,7 +25,7 @@ impl Sets {
             return Err(Error::invalid(operation, "train", reason));
         }
         // Sets that happen to be equally long are no other program in a batch.
-        let trains = trains.changed("train", *trains);
+        let trains = trains.apart("train");
         let sets = Sets { sides: [(query, queries), (train, trains)], mask };
         Extent::from(sets.pairs()).meet(mask.unwrap_or_default().extent, operation)?;
         Ok(sets)
@@ -37,8 +37,7 @@ impl Sets {
     }
 
     pub fn record(self, tape: &mut Tape, measure: Measure, keep: Keep) {
-        let [query, (train, size)] = self.sides;
-        let sides = [query, (train, size.apart("train"))].map(|(item, size)| Descriptors { value: item.expression, shape: tape.shape(size) });
+        let sides = self.sides.map(|(item, size)| Descriptors { value: item.expression, shape: tape.shape(size) });
         let metric = tape.structure.bind(measure.lower, [], &[measure.word]);
         tape.sink(
             self.sides[0].1.changed("pairs", self.pairs()),

@@ -157,6 +157,8 @@ fn record_crops(tape: &mut Tape, input: Input, rects: &[Rect], size: Size, inter
         let entries = tape.arguments[first.slot as usize + number..].iter_mut().step_by(first.len as usize);
         entries.zip(Span::words(rect, size)).for_each(|(entry, word)| *entry = word);
     }
+    // With no rectangle, there would be no means for a second stage to read.
+    let inter = if rects.is_empty() && tape.is_batched() { Inter::Nearest } else { inter };
     let widest = rects.iter().map(|rect| rect.cols).fold(0, usize::max);
     record_ways(tape, inter, (rects, *input.size, size), |tape, Way { words: [coverage, long], row_means }| {
         let words = |stage: Stage, batch: Slot, means: Slot| {
