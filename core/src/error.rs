@@ -159,7 +159,35 @@ pub enum Error {
         log: String,
     },
 
-    /// A call into the CUDA driver failed.
+    /// OpenCL cannot be used here: no loader, no driver, or no such device.
+    #[error("OpenCL is unavailable: {reason}")]
+    #[non_exhaustive]
+    OpenClUnavailable {
+        /// What is missing, and how to get it.
+        reason: String,
+    },
+
+    /// An OpenCL driver refused a generated program.
+    #[error("the driver of {device} could not build a program: {log}")]
+    #[non_exhaustive]
+    OpenClBuild {
+        /// The device.
+        device: String,
+        /// The compiler's messages.
+        log: String,
+    },
+
+    /// A call needs something that an OpenCL device does not have.
+    #[error("{device} lacks the feature `{feature}`, which this call needs")]
+    #[non_exhaustive]
+    MissingFeature {
+        /// The device.
+        device: String,
+        /// Its name: `fp64` or `correctly_rounded_division`.
+        feature: &'static str,
+    },
+
+    /// A call into the CUDA or OpenCL driver failed.
     #[error("{call} failed on {device}: {name} ({code})")]
     #[non_exhaustive]
     Driver {
@@ -167,9 +195,9 @@ pub enum Error {
         call: &'static str,
         /// The GPU.
         device: String,
-        /// The name of the `CUresult`.
+        /// The name of the `CUresult`, or of the OpenCL error.
         name: String,
-        /// Its number.
+        /// Its number, without the sign.
         code: u32,
     },
 

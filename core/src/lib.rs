@@ -70,6 +70,8 @@ mod ops;
 mod value;
 
 pub use backend::cuda::cuda_report;
+#[cfg(feature = "opencl")]
+pub use backend::opencl::opencl_report;
 pub use device::WarmUp;
 #[cfg(feature = "image")]
 pub use device::interop::ImagePixel;

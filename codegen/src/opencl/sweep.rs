@@ -106,17 +106,18 @@ impl<'a> Sinks<'a> {
         }
     }
 
-    /// Each fold has a group of its own.
+    /// Each fold has a group of its own. The others fold nothing beside it: some drivers mishandle a barrier in a branch.
     fn write_finish(&self, w: &mut Writer<'_>) {
         self.counts.iter().for_each(|(counting, _)| counting.finish(w, "1"));
         for (group, &(folding, sink)) in self.folds.iter().enumerate() {
-            w.block(&format!("if (get_group_id(0) == {group})"), |w| {
+            w.block("", |w| {
+                say!(w, "const u32 own = get_group_id(0) == {group} ? groups : 0;");
                 folding.declare_state(w);
-                w.block("for (u32 group = MEMBER; group < groups; group += GROUP)", |w| {
+                w.block("for (u32 group = MEMBER; group < own; group += GROUP)", |w| {
                     folding.combine_words(w, |part| format!("partials{}[{part} * groups + group]", folding.number));
                 });
                 folding.fold_team(w, "GROUP");
-                w.block("if (MEMBER == 0)", |w| folding.finish(w, sink, "0", ["0", "0"]));
+                w.block("if (MEMBER == 0 && own > 0)", |w| folding.finish(w, sink, "0", ["0", "0"]));
             });
         }
     }

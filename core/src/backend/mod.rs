@@ -5,8 +5,11 @@
 mod copy;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
+mod disk_cache;
 mod dispatch;
 mod explanation;
+#[cfg(feature = "opencl")]
+pub(crate) mod opencl;
 mod outputs;
 mod place;
 pub(crate) mod stats;
@@ -34,7 +37,7 @@ use stats::Counters;
 pub(crate) trait Backend: Any + Send + Sync {
     fn place(&self) -> Place;
 
-    /// The product name of a GPU. The CPU has none.
+    /// The product name of a GPU or an OpenCL device. The CPU has none.
     fn gpu_name(&self) -> Option<&str>;
 
     /// Another stream, which shares this one's memory and code.
@@ -45,6 +48,11 @@ pub(crate) trait Backend: Any + Send + Sync {
 
     /// Refuses `operation` if the host cannot wait for this stream at present.
     fn check_can_wait(&self, _operation: &'static str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Refuses `operation` if the addresses of this place mean nothing to other code.
+    fn check_has_pointers(&self, _operation: &'static str) -> Result<()> {
         Ok(())
     }
 

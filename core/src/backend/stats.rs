@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// Counts since a device was opened. The CPU counts its programs as compiles and its passes as launches.
+/// Counts since a device was opened. The CPU and OpenCL devices count their programs as compiles and their passes as
+/// launches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {

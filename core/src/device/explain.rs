@@ -68,14 +68,14 @@ impl Device {
     /// what [`run`](Self::run) would.
     ///
     /// A GPU's grid depends on what the compiler makes of a kernel, so this compiles as [`warm_up`](Self::warm_up)
-    /// does. On the CPU the plan is the interpreter's, and has no CUDA source.
+    /// does. On the CPU and on OpenCL the plan is that device's own, and has no CUDA source.
     ///
     /// ```
     /// # use gridfuse::prelude::*;
     /// let dev = Device::best()?.with_policy(Policy::default().max_blocks(4));
     /// let image = dev.zeros::<u8>((480, 640))?;
     /// let plan = dev.explain(&sum(&image))?;
-    /// assert_eq!((plan.launches(), plan.to_string().contains(" 4 blocks")), (1, dev.is_gpu()));
+    /// assert_eq!((plan.launches(), plan.to_string().contains(" 4 blocks")), (1, dev.raw_stream().is_some()));
     /// # gridfuse::Result::<()>::Ok(())
     /// ```
     pub fn explain<S: Sink>(&self, sinks: &S) -> Result<Plan> {
@@ -150,7 +150,7 @@ impl Plan {
         }
     }
 
-    /// How many kernels are launched. On the CPU, how many passes are run.
+    /// How many kernels are launched. On the CPU and on OpenCL, how many passes are run.
     pub fn launches(&self) -> usize {
         self.launches
     }
@@ -165,7 +165,7 @@ impl Plan {
         self.bytes_written
     }
 
-    /// One translation unit, without `#include`, that NVRTC compiles as it stands. Empty in a plan for the CPU.
+    /// One translation unit, without `#include`, that NVRTC compiles as it stands. Empty in a plan for another device.
     pub fn cuda_source(&self) -> &str {
         &self.source
     }

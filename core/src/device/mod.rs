@@ -67,7 +67,7 @@ impl Device {
         Device(Arc::new(Handle { backend, ..Handle::clone(&self.0) }))
     }
 
-    /// The same device and stream, with its kernels launched as `policy` says. The CPU ignores it.
+    /// The same device and stream, with its kernels launched as `policy` says. The CPU and OpenCL ignore it.
     pub fn with_policy(&self, policy: Policy) -> Device {
         Device(Arc::new(Handle { policy, ..Handle::clone(&self.0) }))
     }
@@ -91,7 +91,7 @@ impl Device {
         Device(Arc::new(Handle { may_compile: false, ..Handle::clone(&self.0) }))
     }
 
-    /// Whether it is a GPU.
+    /// Whether it is a GPU. Every OpenCL device counts as one, since it has memory and streams of its own.
     pub fn is_gpu(&self) -> bool {
         self.backend().gpu_name().is_some()
     }

@@ -25,7 +25,6 @@ macro_rules! functions {
 
 mod backend;
 mod buffer;
-mod disk_cache;
 mod driver;
 mod executor;
 mod explain;
@@ -49,7 +48,7 @@ pub use nvrtc::compile_cubin;
 pub use report::cuda_report;
 pub(crate) use stream::Stream;
 
-use super::{Copy2d, Direction};
+use super::{Copy2d, Direction, disk_cache};
 use buffer::Buffer;
 use driver::{Grid, Properties};
 use gpu::Gpu;

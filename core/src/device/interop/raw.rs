@@ -23,7 +23,7 @@ pub struct RawView {
 }
 
 impl Device {
-    /// The `CUstream`, or `None` on the CPU. It lives as long as the device.
+    /// The `CUstream`, or `None` on the CPU and on OpenCL. It lives as long as the device.
     ///
     /// It may be captured into a CUDA graph, in any mode. The graph can hold any call that does not wait: a
     /// [`run`](Self::run) of stores and [`write_to`](crate::Reduce::write_to) sinks, for one. The device and the
@@ -37,7 +37,7 @@ impl Device {
     }
 
     /// The same GPU, memory and kernel cache, on a `CUstream` or `cudaStream_t` of your own. Null is the legacy
-    /// default stream. The CPU, the per-thread default stream and a stream of any context but this GPU's primary
+    /// default stream. The CPU, OpenCL, the per-thread default stream and a stream of any context but this GPU's primary
     /// one are errors. As after [`raw_stream`](Self::raw_stream), results take about 2 µs longer to come back.
     ///
     /// # Safety
@@ -67,13 +67,14 @@ impl Device {
 
     /// The stream, for an operation that needs CUDA.
     pub(super) fn require_cuda(&self, operation: &'static str) -> Result<&Arc<Stream>> {
-        self.cuda_stream().ok_or_else(|| Error::invalid(operation, "device", "the CPU has no CUDA streams"))
+        let name = if self.is_gpu() { "OpenCL" } else { "the CPU" };
+        self.cuda_stream().ok_or_else(|| Error::invalid(operation, "device", format!("{name} has no CUDA streams")))
     }
 }
 
 impl<'a, T: Pixel> View<'a, T> {
     /// Memory that gridfuse does not own, with no copy: host memory on the CPU, and device memory on a GPU.
-    /// `pitch` is in bytes. It and `pointer` must be multiples of the scalar's size.
+    /// `pitch` is in bytes. It and `pointer` must be multiples of the scalar's size. An OpenCL device is an error.
     ///
     /// ```
     /// # use gridfuse::prelude::*;
@@ -100,7 +101,7 @@ impl<'a, T: Pixel> View<'a, T> {
 
     /// Its address, for work that reads it on the [stream](Device::raw_stream) of `device`. That stream is put after
     /// the earlier writes to the image. Enqueue the work while the view is still borrowed: later writes, and
-    /// dropping the image, then wait for it.
+    /// dropping the image, then wait for it. An OpenCL device is an error.
     pub fn as_raw(&self, device: &Device) -> Result<RawView> {
         lend(self.region, device, false, "as_raw")
     }
@@ -127,6 +128,7 @@ impl<'a, T: Pixel> ViewMut<'a, T> {
 }
 
 fn foreign<T: Pixel>(device: &Device, pointer: *const c_void, pitch: usize, size: Size) -> Result<Region<'_>> {
+    device.backend().check_has_pointers("from_raw")?;
     let (bytes, address) = (span::<T>(size, pitch, "from_raw")?, pointer.expose_provenance());
     let scalar = size_of::<T::Scalar>();
     let problem = match address {
@@ -141,6 +143,7 @@ fn foreign<T: Pixel>(device: &Device, pointer: *const c_void, pitch: usize, size
 /// Puts the stream of `device` in order for foreign work on a region.
 pub(super) fn lend(region: Region, device: &Device, writes: bool, operation: &'static str) -> Result<RawView> {
     device.place().check_same(region.backend.place(), operation)?;
+    device.backend().check_has_pointers(operation)?;
     if let Some(buffer) = region.buffer {
         device.backend().lend(buffer, writes)?;
     }

@@ -1,6 +1,6 @@
 //! Compiled kernels on disk. Any trouble here costs a compile and nothing else.
 //!
-//! An entry is a cubin or PTX, followed by its checksum. The checksum is keyed with the entry's name, so an entry that
+//! An entry is a cubin, PTX or an OpenCL binary, followed by its checksum. The checksum is keyed with the entry's name, so an entry that
 //! was made for another source, compiler or GPU fails it just as a damaged one does.
 
 use std::{

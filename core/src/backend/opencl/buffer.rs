@@ -1,0 +1,125 @@
+//! Device memory that any stream may use.
+
+use std::ptr;
+use std::sync::Arc;
+
+use gridfuse_codegen::opencl::OFFSET_BITS;
+use opencl3::command_queue::CommandQueue;
+use opencl3::error_codes::{
+    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, ClError,
+};
+use opencl3::event::Event;
+use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::{cl_mem, cl_mem_flags};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::gpu::Gpu;
+use super::stream::Mark;
+use crate::{Error, Result, backend};
+
+/// The numbers of a device's buffers. None is 0, which is the address of an image with no bytes.
+#[derive(Default)]
+pub(super) struct Numbers {
+    last: u64,
+    free: Vec<u64>,
+}
+
+impl Numbers {
+    fn take(&mut self) -> Option<u64> {
+        self.free.pop().or_else(|| {
+            self.last = Some(self.last + 1).filter(|&next| next >> (u64::BITS - OFFSET_BITS) == 0)?;
+            Some(self.last)
+        })
+    }
+}
+
+/// One allocation. The driver keeps it for the work that is in flight when it is dropped.
+pub(super) struct Memory {
+    words: memory::Buffer<u32>,
+    pub bytes: u64,
+    pub number: u64,
+    pub gpu: Arc<Gpu>,
+}
+
+impl Memory {
+    /// The driver may put off finding the memory until its first use.
+    pub fn reserve(gpu: &Arc<Gpu>, bytes: u64, flags: cl_mem_flags) -> Result<Memory> {
+        let exhausted = || Error::OutOfMemory { device: gpu.place.to_string(), bytes: bytes.into() };
+        if bytes > gpu.offer.largest_buffer {
+            return Err(exhausted());
+        }
+        let len = usize::try_from(bytes.div_ceil(4).max(1)).map_err(|_| exhausted())?;
+        // SAFETY: no flag speaks of the host's pointer.
+        let words = unsafe { memory::Buffer::create(&gpu.context, flags, len, ptr::null_mut()) };
+        let words = words.map_err(refusal(gpu, "clCreateBuffer", bytes))?;
+        let number = gpu.numbers.lock().take().ok_or_else(exhausted)?;
+        Ok(Memory { words, bytes, number, gpu: Arc::clone(gpu) })
+    }
+
+    /// Memory that is really there, since its first word at least has been zeroed, and the event of that.
+    pub fn new(gpu: &Arc<Gpu>, queue: &CommandQueue, bytes: u64, is_zeroed: bool) -> Result<(Memory, Event)> {
+        let mut memory = Memory::reserve(gpu, bytes, CL_MEM_READ_WRITE)?;
+        let filled = if is_zeroed { bytes.next_multiple_of(4).max(4) as usize } else { 4 };
+        // SAFETY: those bytes are within it, and nothing else has it.
+        let event = unsafe { queue.enqueue_fill_buffer(&mut memory.words, &[0], 0, filled, &[]) };
+        Ok((memory, event.map_err(refusal(gpu, "clEnqueueFillBuffer", bytes))?))
+    }
+
+    pub fn handle(&self) -> cl_mem {
+        self.words.get()
+    }
+
+    pub fn address(&self) -> u64 {
+        self.number << OFFSET_BITS
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.gpu.numbers.lock().free.push(self.number);
+    }
+}
+
+/// What becomes of a failure of a call that allocates.
+pub(super) fn refusal<E: Into<ClError>>(gpu: &Gpu, call: &'static str, bytes: u64) -> impl FnOnce(E) -> Error {
+    move |error| match error.into() {
+        ClError(
+            CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_RESOURCES | CL_OUT_OF_HOST_MEMORY | CL_INVALID_BUFFER_SIZE,
+        ) => Error::OutOfMemory { device: gpu.place.to_string(), bytes: bytes.into() },
+        error => gpu.failure(call)(error),
+    }
+}
+
+/// An image's memory, with the work on it.
+pub(super) struct Buffer {
+    pub memory: Memory,
+    pub uses: Uses,
+}
+
+impl backend::Buffer for Buffer {
+    fn address(&self) -> u64 {
+        self.memory.address()
+    }
+}
+
+/// The last write of some memory, and each stream's last read of it since.
+///
+/// A writer borrows the memory exclusively until its work is enqueued, so none can slip between the two calls here.
+#[derive(Default)]
+pub(super) struct Uses(Mutex<(Option<Mark>, SmallVec<[Mark; 1]>)>);
+
+impl Uses {
+    /// The work that must come before a read, or before a write.
+    pub fn before(&self, writes: bool) -> SmallVec<[Mark; 2]> {
+        let (write, reads) = &*self.0.lock();
+        write.iter().chain(reads.iter().filter(|_| writes)).cloned().collect()
+    }
+
+    /// Notes work that comes after all of that.
+    pub fn add(&self, mark: &Mark, writes: bool) {
+        let (write, reads) = &mut *self.0.lock();
+        reads.retain(|read| !writes && read.stream != mark.stream && !read.is_over());
+        if writes { *write = Some(mark.clone()) } else { reads.push(mark.clone()) }
+    }
+}
