@@ -4,7 +4,7 @@ use anyhow::Result;
 use gridfuse::prelude::*;
 
 use crate::data::{self, BYTES, FLOATS, Fill, RGB, Rotation};
-use crate::{Options, UHD, attempt, check, long_windows, objects, open_device, print_time, timing};
+use crate::{Options, UHD, attempt, check, depths, long_windows, objects, open_device, print_time, timing};
 
 /// Each has images of its own, so that it finds none in a cache.
 const CALLS: usize = 16;
@@ -15,7 +15,7 @@ struct Cliff {
     print: fn(&Device, &str, Size) -> Result<()>,
 }
 
-static CLIFFS: [Cliff; 17] = [
+static CLIFFS: [Cliff; 18] = [
     Cliff { name: "hist65536", print: histograms },
     Cliff { name: "gaussian_u8", print: |dev, name, size| gaussian(dev, name, size, BYTES) },
     Cliff { name: "gaussian_f32", print: |dev, name, size| gaussian(dev, name, size, FLOATS) },
@@ -30,6 +30,7 @@ static CLIFFS: [Cliff; 17] = [
     Cliff { name: "label8", print: |dev, name, size| objects::labels(dev, name, size, Connect::Eight) },
     Cliff { name: "keyed_sum", print: |dev, name, size| objects::keys(dev, name, size, false) },
     Cliff { name: "keyed_float_sum", print: |dev, name, size| objects::keys(dev, name, size, true) },
+    Cliff { name: "masked_extrema", print: depths::masked_extrema },
     Cliff { name: "find_few", print: find_few },
     Cliff { name: "moving_area", print: moving_area },
     Cliff { name: "moving_blur", print: moving_blur },

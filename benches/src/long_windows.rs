@@ -48,7 +48,7 @@ pub fn filters(dev: &Device, name: &str, size: Size) -> Result<()> {
         let weights = Vec::from_iter((0..side * side).map(|at| (at % 3) as f64 / (side * side) as f64));
         dev.run(store(filter(src, (side, side), &weights, BORDER), dst))
     })?;
-    if dev.is_gpu() {
+    if crate::timing::is_cuda(dev) {
         let rate = peak::multiply_adds_a_microsecond(dev)?;
         println!("# The peak rate is {:.1}e12 multiply-adds a second", rate / 1e6);
         for side in FILTER_SIDES {

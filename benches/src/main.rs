@@ -8,6 +8,7 @@ mod chain;
 mod check;
 mod cliffs;
 mod data;
+mod depths;
 mod dump;
 mod floor;
 mod host;
@@ -202,10 +203,10 @@ fn print_times(options: &Options) -> Result<bool> {
     for (workload, size) in options.selection()? {
         let applies = |peer: &&Peer| match peer {
             Peer::Gridfuse => true,
-            Peer::Lone => dev.is_gpu(),
+            Peer::Lone => timing::is_cuda(&dev),
             Peer::Unfused => !workload.is_arithmetic(),
-            Peer::Floor => !workload.is_arithmetic() && dev.is_gpu(),
-            Peer::Plain => workload.plain().is_some() && dev.is_gpu(),
+            Peer::Floor => !workload.is_arithmetic() && timing::is_cuda(&dev),
+            Peer::Plain => workload.plain().is_some() && timing::is_cuda(&dev),
         };
         for &peer in options.peers.iter().filter(applies) {
             let (name, label) = (workload.name, workload.label(size));

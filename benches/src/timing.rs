@@ -1,5 +1,5 @@
 //! The method of `peers/timing.cuh`: a sweep of calls in one CUDA graph, and the median of seven replays.
-//! The CPU device is timed by the wall clock.
+//! The CPU and OpenCL are timed by the wall clock.
 
 use std::time::Instant;
 
@@ -27,6 +27,11 @@ pub fn calls(dev: &Device, size: Size) -> usize {
     if dev.is_gpu() { on_gpu } else { on_cpu }
 }
 
+/// Whether it has graphs and takes kernels in CUDA. Asking for its raw stream would change how it waits.
+pub fn is_cuda(dev: &Device) -> bool {
+    dev.to_string().starts_with("cuda")
+}
+
 /// How a GPU goes from one call of a sweep to the next.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Spacing {
@@ -51,13 +56,15 @@ pub fn spaced_micros(
     let first = micros_of(|| call(0))?;
     dev.synchronize()?;
     let calls = if dev.is_gpu() { calls } else { calls.min((LONGEST_CPU_SWEEP_MICROS / first).ceil() as usize) };
-    let seconds = if dev.is_gpu() {
+    let seconds = if is_cuda(dev) {
         let graph = Graph::capture(bind(dev)?, calls, spacing, call)?;
         (0..REPLAYS).map(|_| graph.replay()).collect::<Result<Vec<_>>>()?
     } else {
         let timed = |_| {
             let start = Instant::now();
-            (0..calls).try_for_each(&mut *call).map(|()| start.elapsed().as_secs_f64())
+            (0..calls).try_for_each(&mut *call)?;
+            dev.synchronize()?;
+            Ok(start.elapsed().as_secs_f64())
         };
         (0..REPLAYS).map(timed).collect::<Result<Vec<_>>>()?
     };

@@ -10,7 +10,7 @@ pub mod samples;
 mod tester;
 
 pub use process::{alone, skip};
-pub use tester::{Tester, architectures, compile_kernels, device, have_nvrtc, is_emulated, long_sweep};
+pub use tester::{Tester, architectures, compile_kernels, device, have_nvrtc, is_cuda, is_emulated, long_sweep};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/macros.md")]

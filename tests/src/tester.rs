@@ -22,6 +22,11 @@ pub fn device() -> Tester {
 #[derive(Clone)]
 pub struct Tester(pub Device);
 
+/// Whether a device is a CUDA GPU. Asking for its raw stream would change how it waits.
+pub fn is_cuda(dev: &Device) -> bool {
+    dev.to_string().starts_with("cuda")
+}
+
 impl Deref for Tester {
     type Target = Device;
 

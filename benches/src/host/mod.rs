@@ -22,7 +22,7 @@ const SUBJECTS: [&str; 7] =
 /// Prints each figure beside its baseline. Returns whether all could be measured.
 pub fn print_times(frame: Size) -> Result<bool> {
     let dev = Device::best()?;
-    ensure!(dev.is_gpu(), "--host needs a GPU\n{}", gridfuse::cuda_report());
+    ensure!(crate::timing::is_cuda(&dev), "--host needs a CUDA GPU\n{}", gridfuse::cuda_report());
     println!("# {dev}");
     let mut all_passed = attempt("warm", || warm::print_times(&dev));
     for name in SUBJECTS {

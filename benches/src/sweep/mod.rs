@@ -147,7 +147,7 @@ pub fn print_times(options: &Options) -> Result<bool> {
                 let traffic = pipeline.outline(size)?.traffic()?;
                 let micros = pipeline.time(&dev, size, traffic)?;
                 print_time(pipeline.name, size, Peer::Gridfuse.name(), micros);
-                if dev.is_gpu() && options.peers.contains(&Peer::Floor) {
+                if timing::is_cuda(&dev) && options.peers.contains(&Peer::Floor) {
                     let least = floor.time(&dev, traffic, timing::calls(&dev, size))?;
                     let (share, is_bound) = (100.0 * least / micros, pipeline.is_memory_bound(size, traffic));
                     print_time(pipeline.name, size, if is_bound { "floor" } else { "far_floor" }, least);

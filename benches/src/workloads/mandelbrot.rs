@@ -114,7 +114,7 @@ mod tests {
     #[test]
     fn the_plain_kernel_gives_the_same_pixels() -> Result<()> {
         let dev = Device::best()?;
-        if dev.is_gpu() {
+        if crate::timing::is_cuda(&dev) {
             return checked_plain(&dev, Size { rows: 36, cols: 67 }).map(drop);
         }
         if have_nvrtc() {

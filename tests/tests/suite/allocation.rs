@@ -43,8 +43,8 @@ fn allocations_of(call: impl FnOnce() -> Result<()>) -> Result<u64> {
 
 #[test]
 fn a_warm_gpu_call_allocates_nothing() -> Result<()> {
-    if !device().is_gpu() {
-        skip("needs a GPU");
+    if !gridfuse_tests::is_cuda(&device()) {
+        skip("needs a CUDA GPU");
         return Ok(());
     }
     // A thread allocates when it first waits for a lock that another test holds.

@@ -121,9 +121,10 @@ fn operands_on_another_device() -> Result<()> {
         skip("needs a GPU beside the CPU");
         return Ok(());
     }
+    let kind = if gridfuse_tests::is_cuda(&gpu) { "cuda" } else { "opencl" };
     let (here, mut there) = (gpu.row(&[1u8])?, cpu.zeros::<u8>((1, 1))?);
-    assert_refused!(gpu.run(sum(&here + &there)), DeviceMismatch, "cpu", "cuda");
-    assert_refused!(gpu.run(store(&here, &mut there)), DeviceMismatch, "cpu", "cuda");
-    assert_refused!(cpu.run(sum(&here)), DeviceMismatch, "cpu", "cuda");
+    assert_refused!(gpu.run(sum(&here + &there)), DeviceMismatch, "cpu", kind);
+    assert_refused!(gpu.run(store(&here, &mut there)), DeviceMismatch, "cpu", kind);
+    assert_refused!(cpu.run(sum(&here)), DeviceMismatch, "cpu", kind);
     Ok(())
 }

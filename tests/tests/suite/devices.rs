@@ -4,7 +4,7 @@ use std::thread;
 
 use gridfuse::__private::planned_launches;
 use gridfuse::{Error, Result, prelude::*};
-use gridfuse_tests::{Tester, alone, assert_refused, device};
+use gridfuse_tests::{Tester, alone, assert_refused, device, is_cuda};
 
 #[test]
 fn the_variable_can_ask_for_the_cpu() -> Result<()> {
@@ -40,6 +40,7 @@ fn with_no_wish_the_best_device_is_a_gpu_or_says_why_not() -> Result<()> {
         let dev = Device::best()?;
         match Device::cuda(0) {
             Ok(_) => assert!(dev.is_gpu() && dev.raw_stream().is_some() && dev.fallback_reason().is_none()),
+            Err(_) if dev.is_gpu() => assert!(dev.to_string().starts_with("opencl") && dev.fallback_reason().is_none()),
             Err(error) => {
                 assert!(matches!(error, Error::CudaUnavailable { .. }), "{error:?}");
                 assert_eq!((dev.is_gpu(), dev.fallback_reason()), (false, Some(&error)));
@@ -65,7 +66,7 @@ fn submitted_calls_keep_their_order_and_their_own_results() -> Result<()> {
 fn an_image_passes_between_streams_in_order() -> Result<()> {
     let dev = device();
     let streams = [Tester(dev.new_stream()?), Tester(dev.new_stream()?)];
-    assert_eq!(streams[0].raw_stream() != streams[1].raw_stream(), dev.is_gpu());
+    assert_eq!(streams[0].raw_stream() != streams[1].raw_stream(), is_cuda(&dev));
     let mut counter = dev.zeros::<u32>((100, 300))?;
     for turn in 0..40 {
         streams[turn % 2].run(update(&mut counter, |old| old + 1))?;
@@ -99,7 +100,7 @@ fn a_device_explains_what_it_then_runs() -> Result<()> {
     let mut copy = dev.upload((1, 7), &[9u16; 7])?;
     let plan = dev.explain(&(sum(&image), store(&row, &mut copy)))?;
     assert_eq!((plan.launches(), plan.bytes_read(), plan.bytes_written()), (2, 40 * 300 + 14, 14));
-    assert_eq!(plan.cuda_source().matches("__global__").count(), if dev.is_gpu() { 2 } else { 0 });
+    assert_eq!(plan.cuda_source().matches("__global__").count(), if is_cuda(&dev) { 2 } else { 0 });
     assert_eq!(plan.to_string().contains("launch 2: cpu over 1x7"), !dev.is_gpu(), "{plan}");
     let explained = dev.stats();
     assert_eq!((explained.launches, copy.to_vec()?), (0, vec![9; 7]));
@@ -118,7 +119,7 @@ fn a_device_explains_under_its_own_policy_and_refuses_what_it_would_not_run() ->
     assert_refused!(under(Policy::default().threads_per_block(33)), InvalidParameter, "threads_per_block");
     assert_refused!(dev.explain(&sum(&image + image.roi(1.., ..)?)), SizeMismatch);
     let narrow = under(Policy::default().threads_per_block(96).max_blocks(2))?;
-    if dev.is_gpu() {
+    if is_cuda(&dev) {
         let launch = &planned_launches(&narrow)[0];
         assert_eq!((launch.blocks, launch.threads), (2, 96));
         assert_refused!(Device::cpu().explain(&sum(&image)), DeviceMismatch, "cpu");

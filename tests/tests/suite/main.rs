@@ -25,6 +25,7 @@ mod matching;
 mod memory;
 mod nvrtc;
 mod objects;
+mod opencl;
 mod opencv;
 mod opencv_colour;
 mod opencv_spatial;

@@ -2,13 +2,13 @@
 
 use gridfuse::__private::planned_launches;
 use gridfuse::{Result, prelude::*};
-use gridfuse_tests::{Tester, assert_refused, device, skip};
+use gridfuse_tests::{Tester, assert_refused, device, is_cuda, skip};
 
 #[test]
 fn each_setting_shapes_the_launch() -> Result<()> {
     let dev = device();
-    if !dev.is_gpu() {
-        skip("the CPU has no launch shape");
+    if !is_cuda(&dev) {
+        skip("only CUDA takes a launch shape");
         return Ok(());
     }
     // There is work for every block that these policies allow on any GPU.

@@ -45,16 +45,11 @@ pub(super) struct Memory {
 impl Memory {
     /// The driver may put off finding the memory until its first use.
     pub fn reserve(gpu: &Arc<Gpu>, bytes: u64, flags: cl_mem_flags) -> Result<Memory> {
-        let exhausted = || Error::OutOfMemory { device: gpu.place.to_string(), bytes: bytes.into() };
-        if bytes > gpu.offer.largest_buffer {
-            return Err(exhausted());
-        }
-        let len = usize::try_from(bytes.div_ceil(4).max(1)).map_err(|_| exhausted())?;
+        let len = usize::try_from(bytes.div_ceil(4).max(1)).ok().filter(|_| bytes <= gpu.offer.largest_buffer);
+        let len = len.ok_or_else(|| exhausted(gpu, bytes))?;
         // SAFETY: no flag speaks of the host's pointer.
         let words = unsafe { memory::Buffer::create(&gpu.context, flags, len, ptr::null_mut()) };
-        let words = words.map_err(refusal(gpu, "clCreateBuffer", bytes))?;
-        let number = gpu.numbers.lock().take().ok_or_else(exhausted)?;
-        Ok(Memory { words, bytes, number, gpu: Arc::clone(gpu) })
+        Memory::numbered(words.map_err(refusal(gpu, "clCreateBuffer", bytes))?, bytes, gpu)
     }
 
     /// Memory that is really there, since its first word at least has been zeroed, and the event of that.
@@ -64,6 +59,19 @@ impl Memory {
         // SAFETY: those bytes are within it, and nothing else has it.
         let event = unsafe { queue.enqueue_fill_buffer(&mut memory.words, &[0], 0, filled, &[]) };
         Ok((memory, event.map_err(refusal(gpu, "clEnqueueFillBuffer", bytes))?))
+    }
+
+    /// The buffer that is one of its equal parts, and that keeps all of it. `bytes` is a multiple of any alignment.
+    pub fn part(&self, index: usize, bytes: u64) -> Result<Memory> {
+        let (gpu, len) = (Arc::clone(&self.gpu), bytes as usize / 4);
+        // SAFETY: the driver checks the region.
+        let words = unsafe { self.words.create_sub_buffer(CL_MEM_READ_WRITE, index * len, len) };
+        Memory::numbered(words.map_err(refusal(&gpu, "clCreateSubBuffer", bytes))?, bytes, &gpu)
+    }
+
+    fn numbered(words: memory::Buffer<u32>, bytes: u64, gpu: &Arc<Gpu>) -> Result<Memory> {
+        let number = gpu.numbers.lock().take().ok_or_else(|| exhausted(gpu, bytes))?;
+        Ok(Memory { words, bytes, number, gpu: Arc::clone(gpu) })
     }
 
     pub fn handle(&self) -> cl_mem {
@@ -81,12 +89,16 @@ impl Drop for Memory {
     }
 }
 
+fn exhausted(gpu: &Gpu, bytes: u64) -> Error {
+    Error::OutOfMemory { device: gpu.place.to_string(), bytes: bytes.into() }
+}
+
 /// What becomes of a failure of a call that allocates.
 pub(super) fn refusal<E: Into<ClError>>(gpu: &Gpu, call: &'static str, bytes: u64) -> impl FnOnce(E) -> Error {
     move |error| match error.into() {
         ClError(
             CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_RESOURCES | CL_OUT_OF_HOST_MEMORY | CL_INVALID_BUFFER_SIZE,
-        ) => Error::OutOfMemory { device: gpu.place.to_string(), bytes: bytes.into() },
+        ) => exhausted(gpu, bytes),
         error => gpu.failure(call)(error),
     }
 }

@@ -10,30 +10,40 @@ use crate::Result;
 use crate::backend::outputs::Remote;
 use crate::backend::{Copy2d, Direction};
 
-const LEAST_BYTES: u64 = 4096;
-/// A stream keeps so many for later calls, and none that is larger than this.
-const MAX_SPARES: usize = 8;
+/// Most results fit in so many bytes. Room for those is allocated for many calls at once, since that is slow.
+const SMALL_BYTES: u64 = 4096;
+const SMALL_AT_ONCE: usize = 64;
+/// A stream keeps one larger buffer, up to this size.
 const MAX_SPARE_BYTES: u64 = 64 << 20;
 
 /// Those that a stream has finished with. Its later work comes after whatever may still write them.
 #[derive(Default)]
-pub(super) struct Spares(Mutex<Vec<Memory>>);
+pub(super) struct Spares {
+    small: Mutex<Vec<Memory>>,
+    large: Mutex<Option<Memory>>,
+}
 
 impl Spares {
-    fn take(&self, bytes: u64) -> Option<Memory> {
-        let mut spares = self.0.lock();
-        let fitting = spares.iter().position(|spare| spare.bytes >= bytes)?;
-        Some(spares.remove(fitting))
+    fn take(&self, stream: &Stream, bytes: u64) -> Result<Memory> {
+        if bytes > SMALL_BYTES {
+            let spare = self.large.lock().take_if(|spare| spare.bytes >= bytes);
+            return spare.map_or_else(|| stream.memory(bytes, false), Ok);
+        }
+        let mut small = self.small.lock();
+        if let Some(spare) = small.pop() {
+            return Ok(spare);
+        }
+        let all = stream.memory(SMALL_AT_ONCE as u64 * SMALL_BYTES, false)?;
+        *small = (1..SMALL_AT_ONCE).map(|index| all.part(index, SMALL_BYTES)).collect::<Result<_>>()?;
+        all.part(0, SMALL_BYTES)
     }
 
     fn keep(&self, memory: Memory) {
-        if memory.bytes <= MAX_SPARE_BYTES {
-            let mut spares = self.0.lock();
-            spares.push(memory);
-            spares.sort_by_key(|spare| spare.bytes);
-            if spares.len() > MAX_SPARES {
-                spares.remove(0);
-            }
+        if memory.bytes == SMALL_BYTES {
+            self.small.lock().push(memory);
+        } else if memory.bytes <= MAX_SPARE_BYTES {
+            let mut large = self.large.lock();
+            *large = large.take().into_iter().chain([memory]).max_by_key(|memory| memory.bytes);
         }
     }
 }
@@ -48,8 +58,7 @@ pub(super) struct Results {
 
 impl Results {
     pub fn new(stream: &Arc<Stream>, words: usize) -> Result<Results> {
-        let bytes = (8 * words as u64).max(LEAST_BYTES);
-        let memory = stream.spare_results.take(bytes).map_or_else(|| stream.memory(bytes, false), Ok)?;
+        let memory = stream.spare_results.take(stream, 8 * words as u64)?;
         Ok(Results { memory: Some(memory), written: None, stream: Arc::clone(stream) })
     }
 

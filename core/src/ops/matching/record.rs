@@ -37,13 +37,7 @@ impl Sets {
     }
 
     pub fn record(self, tape: &mut Tape, measure: Measure, keep: Keep) {
-<<<<<<< HEAD
         let sides = self.sides.map(|(item, size)| Descriptors { value: item.expression, shape: tape.shape(size) });
-=======
-        let [query, (train, size)] = self.sides;
-        let sides = [query, (train, size.apart("train"))]
-            .map(|(item, size)| Descriptors { value: item.expression, shape: tape.shape(size) });
->>>>>>> abd48e6 (Run programs on OpenCL devices)
         let metric = tape.structure.bind(measure.lower, [], &[measure.word]);
         tape.sink(
             self.sides[0].1.changed("pairs", self.pairs()),

@@ -49,8 +49,19 @@ fn reinterpret_refuses_what_would_be_unsound() -> Result<()> {
     Ok(())
 }
 
+fn has_pointers() -> bool {
+    let is_opencl = device().to_string().starts_with("opencl");
+    if is_opencl {
+        gridfuse_tests::skip("OpenCL has no pointers");
+    }
+    !is_opencl
+}
+
 #[test]
 fn raw_addresses_lead_back_to_the_same_pixels() -> Result<()> {
+    if !has_pointers() {
+        return Ok(());
+    }
     let dev = device();
     let (src, mut dst) = (dev.image(4, 5, |row, col| (row * 10 + col) as u16)?, dev.zeros::<u16>((3, 3))?);
     let (from, to) = (src.roi(1..3, 3..)?.as_raw(&dev)?, dst.roi_mut(1.., ..2)?.as_raw(&dev)?);
@@ -69,6 +80,9 @@ fn raw_addresses_lead_back_to_the_same_pixels() -> Result<()> {
 
 #[test]
 fn raw_handles_that_cannot_be_right_are_refused() -> Result<()> {
+    if !has_pointers() {
+        return Ok(());
+    }
     let dev = device();
     // SAFETY: each view is refused, or has no pixels.
     let view = |address, pitch, rows| unsafe {

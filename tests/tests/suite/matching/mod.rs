@@ -13,7 +13,7 @@ use gridfuse_tests::{Tester, device};
 /// The device under test, and for a GPU the same without tensor cores.
 fn both_paths(policy: Policy) -> Vec<Tester> {
     let dev = device();
-    let choices: &[bool] = if dev.is_gpu() { &[true, false] } else { &[true] };
+    let choices: &[bool] = if gridfuse_tests::is_cuda(&dev) { &[true, false] } else { &[true] };
     choices.iter().map(|&allowed| Tester(dev.with_policy(policy.tensor_cores(allowed)))).collect()
 }
 
