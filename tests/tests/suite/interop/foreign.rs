@@ -43,7 +43,8 @@ fn reinterpret_refuses_what_would_be_unsound() -> Result<()> {
     assert_refused!(bytes.view().reinterpret::<[u8; 2]>(), InvalidParameter, "[u8; 2]", "row of 9");
     assert_refused!(bytes.roi(..1, 1..)?.reinterpret::<u16>(), InvalidParameter, "multiple of 2");
     assert_refused!(bytes.roi(.., ..8)?.reinterpret::<u16>(), InvalidParameter, "multiple of 2");
-    assert_eq!(bytes.roi(..1, ..8)?.reinterpret::<u16>()?.as_raw(&dev)?.pitch % 2, 0);
+    let cpu = Device::cpu();
+    assert_eq!(cpu.zeros::<u8>((2, 9))?.roi(..1, ..8)?.reinterpret::<u16>()?.as_raw(&cpu)?.pitch % 2, 0);
     assert_refused!(bytes.view().reinterpret::<bool>(), InvalidParameter, "bool");
     assert_refused!(flags.view_mut().reinterpret::<u8>(), InvalidParameter, "bool");
     Ok(())
