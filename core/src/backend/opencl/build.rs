@@ -68,7 +68,7 @@ fn load(gpu: &Gpu, source: &str, counters: &Counters) -> Result<Program> {
             Err(error) => tracing::debug!(%error, "the driver rejected a cached program"),
         }
     }
-    let _span = tracing::debug_span!("compile", bytes = source.len()).entered();
+    let _span = tracing::info_span!("compile", bytes = source.len()).entered();
     tracing::trace!(source);
     let mut program =
         Program::create_from_source(&gpu.context, source).map_err(gpu.failure("clCreateProgramWithSource"))?;
