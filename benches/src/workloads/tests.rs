@@ -14,7 +14,7 @@ const TWO_PASSES: [&str; 2] = ["autocontrast", "standardize"];
 /// The launches of those that keep images between their passes, or that sample a part of their source.
 const OFF_THE_FLOOR: [(&str, usize); 10] = [
     ("rotate", 1),
-    ("ncc", 1),
+    ("ncc", 4),
     ("shrink_aa", 1),
     ("clahe", 4),
     ("distance", 7),
