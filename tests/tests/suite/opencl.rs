@@ -104,7 +104,7 @@ fn a_failed_build_gives_the_drivers_log() -> Result<()> {
     if !is_under_test() {
         return Ok(());
     }
-    if !opencl_report().lines().next().is_some_and(|first| first.contains("PoCL")) {
+    if !opencl_report().lines().next().is_some_and(|first| first.contains("Portable Computing Language")) {
         skip("only PoCL takes compiler flags from a variable");
         return Ok(());
     }

@@ -52,7 +52,8 @@ fn a_warm_up_compiles_all_and_runs_nothing() -> Result<()> {
         let stream = dev.new_stream()?;
         stream.run(update(&mut image, |old| old + 10))?;
         assert_eq!(stream.run(sum(&image))?, 36);
-        assert_eq!(spans(), ["launch", "launch"]);
+        // On OpenCL a second kernel finishes the sum.
+        assert_eq!(spans(), vec!["launch"; if dev.to_string().starts_with("opencl") { 3 } else { 2 }]);
         Ok(())
     })
 }
