@@ -199,7 +199,7 @@ def rows(results: Results) -> Iterator[list[str]]:
     rate = streamed["floor"] / streamed["gridfuse"]
     yield at_least("Rate of frames from the host through `motion`, over a bare pinned copy", rate, 0.9)
 
-    for device, timings in [("GPU", results.scaling), ("CPU", results.cpu)]:
+    for device, timings in [("GPU", results.scaling), ("CPU", results.scaling_cpu)]:
         growth, where = first(reversed(ratios(timings, "tenfold")))
         yield at_most(f"Time for ten times the pixels on the {device}, at worst", growth, 11, where)
     against = ratios(results.cpu, "opencv")

@@ -13,7 +13,7 @@ from pathlib import Path
 from . import PEERS, ROOT
 from .baselines import STENCIL_WORKLOADS
 
-PARTS = ["gpu", "host", "sweep", "chain", "scaling", "staged", "cliffs", "cpu", "staged_cpu"]
+PARTS = ["gpu", "host", "sweep", "chain", "scaling", "staged", "cliffs", "cpu", "scaling_cpu", "staged_cpu", "opencl"]
 REBUILDS = 3
 
 
@@ -24,7 +24,12 @@ def commands(part: str, binary: str) -> list[list[str]]:
             return [[binary], [binary, "--sizes=4k", "--peers=lone"], small, [str(PEERS / "run")]]
         case "cpu":
             opencv = [sys.executable, "-B", str(PEERS / "opencv.py")]
-            return [[binary, "--sizes=4k", "--peers=gridfuse"], opencv, [binary, "--scaling"]]
+            return [[binary, "--sizes=4k", "--peers=gridfuse"], opencv]
+        case "scaling_cpu":
+            return [[binary, "--scaling"]]
+        case "opencl":
+            opencv = [sys.executable, "-B", str(PEERS / "opencv_opencl.py")]
+            return [[binary, "--sizes=4k", "--peers=gridfuse"], [binary, "--cliffs", "--only=masked_extrema"], opencv]
         case "staged_cpu":
             return [[binary, "--staged", "--sizes=1080p"]]
         case _:
@@ -50,7 +55,7 @@ def run(binary: Path, results: Path, parts: Sequence[str]) -> bool:
         is_cpu = part.endswith("cpu")
         path.write_text(f"# setup: {processor()}\n" if is_cpu else "")
         # Naming the device keeps a GPU that cannot be used from being timed as the CPU.
-        device = "cpu" if is_cpu else os.environ.get("GRIDFUSE_DEVICE", "cuda")
+        device = "cpu" if is_cpu else "opencl" if part == "opencl" else os.environ.get("GRIDFUSE_DEVICE", "cuda")
         environment = os.environ | {"GRIDFUSE_DEVICE": device, "RAYON_NUM_THREADS": str(cores())}
         for command in commands(part, str(binary)):
             with path.open("a") as output:

@@ -71,6 +71,20 @@ def cpu(timings: Timings) -> str:
     return table(["Workload", "gridfuse:", "OpenCV:", "Speed-up:"], rows)
 
 
+def opencl(timings: Timings, on_cuda: Timings) -> str:
+    rows = [
+        [f"`{name}`", micros(times["gridfuse"]), number(on_cuda.at(name, size)["gridfuse"] / times["gridfuse"])]
+        for name, size, times in timings.having("gridfuse")
+    ]
+    return table(["Workload", "OpenCL:", "Of CUDA's speed:"], rows)
+
+
+def depths(timings: Timings) -> str:
+    ours, theirs = timings.at("masked_extrema", UHD), timings.at("opencv_extrema", UHD)
+    rows = [[f"`{name}`", micros(own), micros(theirs[name]), number(theirs[name] / own)] for name, own in ours.items()]
+    return table(["Depth", "gridfuse:", "OpenCV:", "Speed-up:"], rows)
+
+
 def regions(results: Results) -> dict[str, str]:
     return {
         "setup": setup(results),
@@ -79,4 +93,6 @@ def regions(results: Results) -> dict[str, str]:
         "staged": staged(results.staged, results.staged_cpu),
         "sweep": sweep(results.sweep),
         "cpu": cpu(results.cpu),
+        "opencl": opencl(results.opencl, results.gpu),
+        "depths": depths(results.opencl),
     }

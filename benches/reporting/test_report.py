@@ -70,7 +70,7 @@ class Drawing(unittest.TestCase):
             "| 40.0 CUB | 2.00 | 2.3 | **no** |",
             "| 10.0 plain CUDA | 0.91 | 0.8334 | yes |",
             "| 4.5 | not measured |",
-            "| `edges` | 4K | 20.0 |  |  |  |  | 100 JAX | 5.00 | 4 | yes |",
+            "| `edges` | 4K | 20.0 |  |  |  |  | 95.0 torch.compile (recorded) | 4.75 | 4 | yes |",
             "| `edges` | 4K | 20.0 |  |  |  |  | 17.8 Halide (recorded) | 0.89 | 1.2 | **no** |",
             "| `top_k` | 4K |  |  |  |  |  | 61.9 CUB (recorded) |  | 1.8 | not measured |",
             "| 0.90 (`sum_f32`) | at least 0.98 | **no** |",

@@ -47,8 +47,8 @@ class Scoring(unittest.TestCase):
         self.assertEqual((status, lines[-1]), (0, "1 of 1 speed targets met"))
 
     def test_a_run_fails_without_peers_or_without_rows(self) -> None:
-        status, lines = self.score(*MET, "motion 3840x2160 gridfuse 10")
-        self.assertIn("motion 3840x2160 not measured (no peer)", lines)
+        status, lines = self.score(*MET, "mandelbrot 1920x1080 gridfuse 10")
+        self.assertIn("mandelbrot 1920x1080 not measured (no peer)", lines)
         self.assertEqual((status, lines[-1]), (1, "1 of 1 speed targets met"))
         self.assertEqual(self.score()[0], 1)
 

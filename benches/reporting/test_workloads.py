@@ -25,9 +25,12 @@ class Workloads(unittest.TestCase):
                 self.assertIn(target.size, [size] if size else both, target)
 
     def test_each_recorded_peer_can_be_run_again(self) -> None:
+        programs = {peer: (PEERS / f"{peer}.cu").read_text() for peer in ("cub", "npp")}
         for (name, _), times in read(RECORDED).rows.items():
-            work = WORKLOADS[name]
-            self.assertLessEqual(set(map(library, times)), {*work.host_timed, *work.device_timed}, name)
+            peers = {peer for peer, source in programs.items() if f'"{name}"' in source}
+            if work := WORKLOADS.get(name):
+                peers |= {*work.host_timed, *work.device_timed}
+            self.assertLessEqual(set(map(library, times)), peers, name)
 
     def test_each_peer_has_a_file_and_is_scored(self) -> None:
         peers = {peer for work in WORKLOADS.values() for peer in (*work.host_timed, *work.device_timed)}

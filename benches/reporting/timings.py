@@ -62,7 +62,9 @@ class Results:
     staged: Timings
     cliffs: Timings
     cpu: Timings
+    scaling_cpu: Timings
     staged_cpu: Timings
+    opencl: Timings
     rebuild: Timings
 
     @classmethod
