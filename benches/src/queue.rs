@@ -5,6 +5,11 @@ use std::any::{Any, type_name};
 use anyhow::{Context, Result};
 use gridfuse::{Device, Plan, Sink, explain};
 
+use crate::timing::is_cuda;
+
+/// With no graph, later results are dropped. Their memory is then used again, as it is in a program that reads them.
+const KEPT_RESULTS: usize = 16;
+
 type Wait = Box<dyn FnOnce() -> gridfuse::Result<Box<dyn Any>>>;
 
 /// Takes the calls of a workload. Nothing here waits, so a CUDA graph can capture them.
@@ -13,16 +18,17 @@ pub struct Queue {
     device: Option<Device>,
     /// A graph writes to the result slots of these at each replay, so they live as long as the queue.
     pending: Vec<Wait>,
+    is_captured: bool,
     plans: Vec<Plan>,
 }
 
 impl Queue {
     pub fn on(device: &Device) -> Queue {
-        Queue { device: Some(device.clone()), pending: Vec::new(), plans: Vec::new() }
+        Queue { device: Some(device.clone()), pending: Vec::new(), is_captured: is_cuda(device), plans: Vec::new() }
     }
 
     pub fn explaining() -> Queue {
-        Queue { device: None, pending: Vec::new(), plans: Vec::new() }
+        Queue { device: None, pending: Vec::new(), is_captured: false, plans: Vec::new() }
     }
 
     /// Enqueues sinks that leave all their results on the device.
@@ -35,7 +41,9 @@ impl Queue {
         match &self.device {
             Some(device) => {
                 let pending = device.submit(sinks)?;
-                self.pending.push(Box::new(move || Ok(Box::new(pick(pending.wait()?)))));
+                if self.is_captured || self.pending.len() < KEPT_RESULTS {
+                    self.pending.push(Box::new(move || Ok(Box::new(pick(pending.wait()?)))));
+                }
             }
             None => self.plans.push(explain(&sinks)?),
         }

@@ -18,6 +18,8 @@ pub struct Program {
     pub choices: Vec<bool>,
     /// The choices that were open, sources first.
     pub placements: Vec<Placement>,
+    /// It is that of the items of a batch.
+    pub is_batched: bool,
 }
 
 /// One sweep over one size: a kernel launch, or a parallel loop.

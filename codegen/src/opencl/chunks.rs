@@ -1,7 +1,7 @@
 //! A sweep in which a work-item takes neighbouring pixels of a row, and moves them as vectors where they are aligned.
 
 use super::Planner;
-use super::sweep::{Sinks, Walk};
+use super::sweep::{Sinks, Walk, stack_for};
 use super::values::to_word;
 use super::writer::Writer;
 use crate::ir::{Node, Sink, Store, Value, View};
@@ -15,6 +15,8 @@ const MAX_CHUNK_WORK: u32 = 1024;
 pub(super) struct Chunks {
     /// 1, or a multiple of 4, so that a chunk is whole words.
     lanes: u32,
+    /// A work-item that has one lane takes so many rows of it.
+    stack: i64,
     loaded: Vec<View>,
     stored: Vec<View>,
     /// Nothing depends on where a pixel lies, so dense images are one long row.
@@ -53,7 +55,8 @@ impl Chunks {
         let only_gathers = loaded.is_empty() && cone.iter().any(is_gather);
         let has_loop = cone.iter().any(|&value| matches!(graph.node(value), Node::Loop { .. }));
         let lanes = [16, 8, 4].into_iter().find(fits).filter(|_| !only_gathers && !has_loop).unwrap_or(1);
-        Chunks { lanes, loaded, stored, ignores_rows }
+        let stack = if lanes == 1 && !ignores_rows { stack_for(w, &w.pass.pixel_values()).min(super::knob("GSTACK", 8) as i64) } else { 1 };
+        Chunks { lanes, stack, loaded, stored, ignores_rows }
     }
 
     fn words(&self, view: View) -> usize {
@@ -65,16 +68,16 @@ impl Chunks {
         1 << self.words(view).trailing_zeros().min(2)
     }
 
-    /// A statement for each scalar `at` of a view's chunk that is in the image.
+    /// A statement for each scalar `at` of a view's chunk.
     fn each_scalar(&self, view: View) -> String {
-        format!("UNROLL for (u32 at = 0; at < {}; ++at) if (at < live * {})", self.lanes * view.channels, view.channels)
+        format!("UNROLL for (u32 at = 0; at < {}; ++at)", self.lanes * view.channels)
     }
 
     fn load(&self, w: &mut Writer<'_>) {
         let from = Vec::from_iter(self.loaded.iter().map(|&view| w.pixel(view, ["row", "first"])));
         let each = || self.loaded.iter().copied().zip(&from).enumerate();
         each().for_each(|(number, (view, _))| say!(w, "u32 chunk{number}[{}] = {{0}};", self.words(view)));
-        w.block("if (is_whole)", |w| {
+        w.block("if (walk)", |w| {
             for (number, (view, from)) in each() {
                 say!(w, "LOAD_WORDS{}(chunk{number}, {from}, {});", self.vector(view), self.words(view));
             }
@@ -91,7 +94,7 @@ impl Chunks {
         for (number, store) in sinks.stores.iter().enumerate() {
             let (view, row) = (store.view, w.one(store.row));
             let (to, words) = (w.pixel(view, [&row, "first"]), self.words(view));
-            say!(w, "if (is_whole) STORE_WORDS{}({to}, out{number}, {words});", self.vector(view));
+            say!(w, "if (walk) STORE_WORDS{}({to}, out{number}, {words});", self.vector(view));
             let element = format!("({})ELEMENT{}(out{number}, at)", storage(view.ty), view.ty.bytes());
             say!(w, "else {} {to}[at] = {element};", self.each_scalar(view));
         }
@@ -99,7 +102,6 @@ impl Chunks {
 
     fn take_chunk(&self, w: &mut Writer<'_>, sinks: &Sinks<'_>) {
         let lanes = self.lanes;
-        say!(w, "const u32 live = min(cols - first, {lanes}u);\nconst bool is_whole = walk && live == {lanes};");
         self.load(w);
         sinks
             .stores
@@ -107,7 +109,7 @@ impl Chunks {
             .zip(0..)
             .for_each(|(store, number)| say!(w, "u32 out{number}[{}] = {{0}};", self.words(store.view)));
         w.scope.chunked = self.loaded.clone();
-        w.block(&format!("UNROLL for (u32 x = 0; x < {lanes}; ++x) if (x < live)"), |w| {
+        w.block(&format!("UNROLL for (u32 x = 0; x < {lanes}; ++x)"), |w| {
             say!(w, "const u32 col = first + x, step = x;");
             sinks.pixel(w);
             for (number, Store { view, values, .. }) in sinks.stores.iter().enumerate() {
@@ -136,20 +138,24 @@ impl Walk for Chunks {
         if is_one_row {
             (planner.rows, planner.cols) = (1, pixels);
         }
-        (is_aligned.into(), planner.rows * planner.cols.div_ceil(self.lanes.into()))
+        (is_aligned.into(), planner.rows.div_ceil(self.stack as u64) * planner.cols.div_ceil(self.lanes.into()))
     }
 
     fn write(&self, w: &mut Writer<'_>, sinks: &Sinks<'_>) {
-        let lanes = self.lanes;
-        w.block(&format!("EACH_PLACE(place, rows, (cols + {lanes} - 1) / {lanes})"), |w| {
+        let Chunks { lanes, stack, .. } = *self;
+        w.block(&format!("EACH_PLACE(place, (rows + {stack} - 1) / {stack}, (cols + {lanes} - 1) / {lanes})"), |w| {
+            if lanes == 1 {
+                say!(w, "const u32 first = place.row * {stack}, col = place.at;");
+                return sinks.stack(w, stack);
+            }
             say!(w, "const u32 row = place.row, first = place.at * {lanes};\nconst u64 origin = (u64)row * cols + first, stride = 1;");
-            sinks.run(w, lanes, |w| match lanes {
-                1 => w.block("", |w| {
-                    say!(w, "const u32 col = first, step = 0;");
+            sinks.run(w, lanes, |w| {
+                w.block(&format!("if (cols - first >= {lanes})"), |w| self.take_chunk(w, sinks));
+                w.block("else ROLLED for (u32 step = 0; step < cols - first; ++step)", |w| {
+                    say!(w, "const u32 col = first + step;");
                     sinks.pixel(w);
                     sinks.store_pixel(w);
-                }),
-                _ => self.take_chunk(w, sinks),
+                });
             });
         });
     }

@@ -1,11 +1,13 @@
 //! A template's products with every window. A work-item slides a few neighbouring windows along each of its rows.
+//!
+//! One row's sum is below 2^24, so it is exact in `f32`, in which most GPUs multiply faster.
 
 use super::Steps;
 use super::writer::Writer;
 use crate::ir::Correlation;
 use crate::text::code::say;
 
-const WINDOWS: u64 = 8;
+const WINDOWS: u64 = 16;
 
 pub(super) fn write(w: &mut Writer<'_>, sink: &Correlation) -> Steps {
     let kernel = w.kernel("correlate", w.group_for(0), &[], |w| {
@@ -18,15 +20,18 @@ pub(super) fn write(w: &mut Writer<'_>, sink: &Correlation) -> Steps {
                 say!(
                     w,
                     "{{
-                        u32 sums[{WINDOWS}] = {{0}}, taps[{WINDOWS}];
+                        u32 sums[{WINDOWS}] = {{0}};
                         for (u32 down = 0; down < {height}; ++down) {{
                             __global const u8 *const line = {line} + {own}, *const weights = {weights} + {wanted};
-                            UNROLL for (u32 x = 0; x + 1 < {WINDOWS}; ++x) taps[x] = line[min(x, last) * {0}];
+                            f32 of_row[{WINDOWS}] = {{0}}, taps[{WINDOWS}];
+                            UNROLL for (u32 x = 0; x + 1 < {WINDOWS}; ++x) taps[x] = byte_as_f32(line[min(x, last) * {0}]);
                             for (u32 done = 0; done < {width}; done += {WINDOWS}) UNROLL for (u32 step = 0; step < {WINDOWS}; ++step) {{
-                                const u32 across = done + step, weight = across < {width} ? weights[across * {1}] : 0;
-                                taps[(step + {WINDOWS} - 1) % {WINDOWS}] = line[min(across + {WINDOWS} - 1, last) * {0}];
-                                UNROLL for (u32 x = 0; x < {WINDOWS}; ++x) sums[x] += taps[(step + x) % {WINDOWS}] * weight;
+                                const u32 across = done + step;
+                                const f32 weight = byte_as_f32(across < {width} ? weights[across * {1}] : 0);
+                                taps[(step + {WINDOWS} - 1) % {WINDOWS}] = byte_as_f32(line[min(across + {WINDOWS} - 1, last) * {0}]);
+                                UNROLL for (u32 x = 0; x < {WINDOWS}; ++x) of_row[x] = fma(taps[(step + x) % {WINDOWS}], weight, of_row[x]);
                             }}
+                            UNROLL for (u32 x = 0; x < {WINDOWS}; ++x) sums[x] += (u32)of_row[x];
                         }}
                         UNROLL for (u32 x = 0; x < {WINDOWS}; ++x) if (first + x < cols) {out}[{channel}] = sums[x];
                     }}",

@@ -108,12 +108,14 @@ impl Folding<'_> {
 
     /// Folds the states of each `team` of neighbouring work-items into its first. `lanes` is local memory for them all.
     pub fn fold_team(self, w: &mut Writer<'_>, team: &str) {
+        let share = |w: &mut Writer<'_>| self.save(w, |part| format!("lanes[{part} * GROUP + MEMBER]"));
+        say!(w, "barrier(CLK_LOCAL_MEM_FENCE);");
+        share(w);
         w.block(&format!("for (u32 apart = {team} / 2; apart > 0; apart /= 2)"), |w| {
-            say!(w, "barrier(CLK_LOCAL_MEM_FENCE);");
-            self.save(w, |part| format!("lanes[{part} * GROUP + MEMBER]"));
             say!(w, "barrier(CLK_LOCAL_MEM_FENCE);");
             w.block(&format!("if (MEMBER % {team} < apart)"), |w| {
                 self.combine_words(w, |part| format!("lanes[{part} * GROUP + MEMBER + apart]"));
+                share(w);
             });
         });
     }

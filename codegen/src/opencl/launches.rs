@@ -23,7 +23,7 @@ pub struct Launches {
     pub zeroed_bytes: u64,
 }
 
-/// Its kernel takes the plain scratch, the zeroed scratch, the results, the words, and a buffer for each view.
+/// One run of a [`Kernel`](super::Kernel), for one item.
 #[derive(Debug)]
 pub struct Launch {
     /// Its place among the script's kernels.
@@ -40,6 +40,8 @@ pub(super) struct Planner<'a> {
     /// The first two words of every launch.
     pub rows: u64,
     pub cols: u64,
+    /// Other items of a batch run beside this one, if their launches have as many groups.
+    pub has_company: bool,
     shape: Shape,
     arguments: &'a [u64],
     offsets: &'a [usize],
@@ -57,13 +59,18 @@ impl<'a> Planner<'a> {
     ) -> Self {
         let ((rows, cols), target, launches) = (shape.get(arguments), script.target, Launches::default());
         let mut planner =
-            Planner { script, target, rows, cols, shape, arguments, offsets, spilled: Vec::new(), launches };
+            Planner { script, target, rows, cols, has_company: false, shape, arguments, offsets, spilled: Vec::new(), launches };
         for view in spilled {
             let pitch = cols * view.pixel_bytes() as u64;
             let offset = planner.plain(rows, pitch);
             planner.spilled.extend([offset, pitch, rows, cols]);
         }
         planner
+    }
+
+    pub fn share_with(&mut self, items: usize) {
+        self.target.units = (self.target.units as usize).div_ceil(items) as u32;
+        self.has_company = items > 1;
     }
 
     pub fn finish(self) -> Launches {

@@ -54,6 +54,11 @@ impl Target {
     }
 }
 
+pub(crate) fn knob(name: &str, default: u64) -> u64 {
+    static ALL: std::sync::LazyLock<Vec<(String, u64)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("GF_")?.to_owned(), v.parse().ok()?))).collect());
+    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
+}
+
 /// The local memory that a driver may take for itself.
 const RESERVED_BYTES: u32 = 256;
 
@@ -100,7 +105,7 @@ pub struct Script {
 impl Script {
     /// Writes them. The program was planned with [`Prices::opencl`](crate::phases::Prices::opencl).
     pub fn new(program: &Program, target: Target) -> Script {
-        let mut unit = Unit::new(target);
+        let mut unit = Unit::new(target, program.is_batched);
         let of_pass = |pass| {
             let Split { parts, spilled } = Split::of(pass);
             (spilled, parts.iter().map(|part| write(&mut unit, part)).collect())
@@ -110,10 +115,12 @@ impl Script {
         Script { source, kernels, target, passes }
     }
 
-    /// The launches of a pass that has pixels. Output `i` starts at word `offsets[i]` of the results.
-    pub fn launches(&self, (index, pass): (usize, &Pass), arguments: &[u64], offsets: &[usize]) -> Launches {
+    /// The launches of a pass that has pixels. Output `i` starts at word `offsets[i]` of the results, and so
+    /// many `items` of a batch share the device.
+    pub fn launches(&self, (index, pass): (usize, &Pass), arguments: &[u64], offsets: &[usize], items: usize) -> Launches {
         let (spilled, steps) = &self.passes[index];
         let mut planner = Planner::new(self, pass.shape, spilled, (arguments, offsets));
+        planner.share_with(items);
         steps.iter().for_each(|steps| steps(&mut planner));
         planner.finish()
     }

@@ -5,8 +5,11 @@ use super::fold::Folding;
 use super::values::to_word;
 use super::writer::{KernelId, Parameter, Writer, plain, results, word};
 use super::{Planner, Steps, chunks, tiles};
-use crate::ir::{BURST, Reduce, Sink, SinkKind, Slot, Store};
+use crate::ir::{BURST, Reduce, Sink, SinkKind, Slot, Store, Value};
 use crate::text::code::say;
+
+/// The most primitives for a stack of pixels.
+const MAX_STACK_WORK: u32 = 1024;
 
 /// What a walk hands its pixels to.
 pub(super) struct Sinks<'a> {
@@ -22,6 +25,14 @@ pub(super) trait Walk: Send + Sync + 'static {
     fn fit(&self, planner: &mut Planner<'_>, group: u32) -> (u64, u64);
 
     fn write(&self, w: &mut Writer<'_>, sinks: &Sinks<'_>);
+}
+
+/// How many pixels of these values, one under another, a work-item takes together.
+pub(super) fn stack_for(w: &Writer<'_>, values: &[Value]) -> i64 {
+    let cone = w.graph.cone(values.iter().copied());
+    let has_loop = cone.iter().any(|&value| w.graph.loop_parts(value).is_some());
+    let fits = |&stack: &u32| !has_loop && stack * w.graph.cost(&cone) <= super::knob("WORK", MAX_STACK_WORK.into()) as u32 && u64::from(stack) <= super::knob("STACK", 8);
+    [8, 4, 2].into_iter().find(fits).unwrap_or(1).into()
 }
 
 impl<'a> Sinks<'a> {
@@ -77,6 +88,26 @@ impl<'a> Sinks<'a> {
             let to = w.pixel(store.view, [&row, "col"]);
             w.put(&store.values, |channel, ty, name| format!("{to}[{channel}] = {};", to_word(ty, name)));
         }
+    }
+
+    /// Takes a stack of pixels, one under another from row `first` of column `col`. What they share is computed once.
+    pub fn stack(&self, w: &mut Writer<'_>, stack: i64) {
+        let each = |w: &mut Writer<'_>, head: &str| {
+            w.block(head, |w| {
+                say!(w, "const u32 row = first + step;");
+                self.pixel(w);
+                self.store_pixel(w);
+            });
+        };
+        say!(w, "const u64 origin = (u64)first * cols + col, stride = cols;");
+        self.run(w, stack as u32, |w| {
+            let whole = format!("UNROLL for (u32 step = 0; step < {stack}; ++step)");
+            if stack == 1 {
+                return each(w, &whole);
+            }
+            w.block(&format!("if (rows - first >= {stack})"), |w| each(w, &whole));
+            each(w, "else ROLLED for (u32 step = 0; step < rows - first; ++step)");
+        });
     }
 
     fn parameters(&self) -> Vec<Parameter> {
@@ -145,7 +176,11 @@ pub(super) fn write(w: &mut Writer<'_>) -> Steps {
     Box::new(move |planner| {
         let size = (planner.rows, planner.cols);
         let (own, items) = walk.fit(planner, group);
-        let items = if finish.is_some() { items.min(planner.target.filling()) } else { items };
+        let items = if planner.has_company { items.next_power_of_two() } else { items };
+        // Each group of a reduction leaves work for the second kernel.
+        let filling = planner.target.filling();
+        let most = if finish.is_none() { filling * super::knob("SCAP", 4) } else if !counts.is_empty() { filling / super::knob("HDIV", 2) } else { filling / super::knob("RDIV", 2) };
+        let items = items.min(most);
         let groups = planner.groups(sweep, items);
         let (mut values, mut finishing) = (vec![own, groups], folds.len() as u64 * u64::from(group));
         for &(bytes, output) in &folds {

@@ -1,19 +1,15 @@
 //! A sweep in which a group takes a tile: it computes each field into local memory, and then feeds the sinks.
 
 use super::Planner;
-use super::sweep::{Sinks, Walk};
+use super::sweep::{Sinks, Walk, stack_for};
 use super::values::to_word;
 use super::writer::Writer;
-use crate::ir::{Edge, Field, Reach, Value};
+use crate::ir::{Edge, Field, Reach};
 use crate::text::code::say;
 use crate::text::spelling::storage;
 
 /// Best first. The planner sees to it that the last fits.
 const SIZES: [[i64; 2]; 6] = [[32, 128], [32, 64], [32, 32], [16, 32], [8, 32], [8, 8]];
-/// The pixels, one under another, that a work-item takes together, so that they share their taps.
-const STACK: i64 = 4;
-/// Only pixels of so many primitives or fewer are stacked.
-const MAX_STACKED_WORK: u32 = 256;
 
 pub(super) struct Tiles {
     size: [i64; 2],
@@ -24,12 +20,6 @@ pub(super) struct Tiles {
 fn part(tile: [i64; 2], reach: Reach) -> [i64; 2] {
     let size = reach.frame.apply(tile);
     [0, 1].map(|axis| size[axis] + 2 * i64::from(reach.halo[axis]))
-}
-
-fn stack_for(w: &Writer<'_>, values: &[Value]) -> i64 {
-    let cone = w.graph.cone(values.iter().copied());
-    let has_loop = cone.iter().any(|&value| w.graph.loop_parts(value).is_some());
-    if has_loop || w.graph.cost(&cone) > MAX_STACKED_WORK { 1 } else { STACK }
 }
 
 /// A loop in which the group shares the stacks of so many rows and columns, each from `down` and `across` on.
@@ -71,19 +61,20 @@ impl Tiles {
         let cell = |channel: usize, down: &str| format!("plane{number}_{channel}[{down} * {cols} + across]");
         let stack = stack_for(w, &field.values);
         w.block(&format!("if ({is_inside})"), |w| {
+            let each = |w: &mut Writer<'_>, head: &str, pixels: i64| {
+                w.block(&format!("{head} UNROLL for (i32 y = 0; y < {pixels}; ++y)"), |w| {
+                    say!(w, "const i32 row = top{number} + down + y, col = left{number} + across;");
+                    w.put(&field.values, |channel, ty, name| {
+                        format!("{} = {};", cell(channel, "(down + y)"), to_word(ty, name))
+                    });
+                });
+            };
+            // A test of each pixel's row would keep it from sharing the taps of those above it.
             each_stack(w, size, stack, |w| {
-                w.block(
-                    &format!(
-                        "UNROLL for (i32 y = 0; y < {stack}; ++y) if ({} || down + y < {rows})",
-                        rows % stack == 0
-                    ),
-                    |w| {
-                        say!(w, "const i32 row = top{number} + down + y, col = left{number} + across;");
-                        w.put(&field.values, |channel, ty, name| {
-                            format!("{} = {};", cell(channel, "(down + y)"), to_word(ty, name))
-                        });
-                    },
-                );
+                each(w, &format!("if (down + {stack} <= {rows})"), stack);
+                if rows % stack != 0 {
+                    each(w, "else", rows % stack);
+                }
             });
         });
         let fold = match field.edge {
@@ -139,14 +130,7 @@ impl Walk for Tiles {
             }
             each_stack(w, self.size, stack, |w| {
                 say!(w, "const u32 first = tile_top + down, col = tile_left + across;\nif (first >= rows || col >= cols) continue;");
-                say!(w, "const u64 origin = (u64)first * cols + col, stride = cols;");
-                sinks.run(w, stack as u32, |w| {
-                    w.block(&format!("UNROLL for (u32 step = 0; step < {stack}; ++step) if (first + step < rows)"), |w| {
-                        say!(w, "const u32 row = first + step;");
-                        sinks.pixel(w);
-                        sinks.store_pixel(w);
-                    });
-                });
+                sinks.stack(w, stack);
             });
             say!(w, "barrier(CLK_LOCAL_MEM_FENCE);");
         });

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::writer::Writer;
 use crate::ir::{Loop, Node, Scale, Target, Type, Value, View};
 use crate::text::code::say;
-use crate::text::spelling::{self, Overflow, from_bits, literal, register, storage, to_bits};
+use crate::text::spelling::{self, from_bits, literal, register, storage, to_bits};
 
 /// The values that have a name in the block being written. A pixel is at the variables `row` and `col`.
 #[derive(Default)]
@@ -180,26 +180,7 @@ impl Writer<'_> {
                 });
                 self.in_plane(ty, (field.index(), channel), at)
             }
-            Node::Unary(op, a) => spelling::unary(op, graph.ty(a), &names[0]),
-            Node::Binary(op, a, _) => {
-                let overflow = match graph.overflows(node, ty) {
-                    true => Overflow::Possible,
-                    false if graph.fields().len() > 0 => Overflow::OnlyInGarbage,
-                    false => Overflow::Never,
-                };
-                spelling::binary(op, graph.ty(a), &names[0], &names[1], overflow)
-            }
-            Node::Convert(how, a) => spelling::convert(how, graph.ty(a), ty, graph.range(a), &names[0]),
-            Node::Select(..) => format!("{} ? {} : {}", names[0], names[1], names[2]),
-            Node::MulAdd(..) => spelling::mul_add(ty, &names.join(", ")),
-            Node::Const(_)
-            | Node::Var(_)
-            | Node::Sample { .. }
-            | Node::Loop { .. }
-            | Node::Result { .. }
-            | Node::List(..) => {
-                unreachable!("{node:?} is bound before it is used")
-            }
+            _ => spelling::arithmetic(graph, value, &names),
         }
     }
 

@@ -13,6 +13,8 @@ use crate::text::spelling::storage;
 const OWN_BUFFERS: usize = 3;
 /// More work-items in a group gain nothing.
 const MAX_GROUP: u32 = 256;
+/// The buffers among which the items of one launch have their images.
+const BATCH_BUFFERS: usize = 32;
 
 /// A file of `device/`.
 macro_rules! library {
@@ -22,7 +24,10 @@ macro_rules! library {
 }
 pub(super) use library;
 
-/// One kernel of a script.
+/// One kernel of a script. It takes the plain scratch, the zeroed scratch, the results, its words and its buffers.
+///
+/// In a batch, the second dimension of a launch counts items, whose words follow each other. Each item's end with
+/// where its two kinds of scratch start, and with which of the buffers holds each view.
 #[derive(Debug)]
 pub struct Kernel {
     /// Its symbol, which says what it does.
@@ -31,7 +36,9 @@ pub struct Kernel {
     pub group: u32,
     /// The images whose buffers it takes.
     pub views: Vec<View>,
-    /// It takes its words in a buffer, and not by value.
+    /// How many buffers it takes for them.
+    pub buffers: usize,
+    /// It takes a buffer and the place of its first word there, and not its words by value.
     pub is_staged: bool,
     pub(super) parameters: usize,
     /// What follows the size of the pass and its own parameters.
@@ -75,15 +82,17 @@ pub(super) fn results(name: &str) -> Parameter {
 /// A translation unit that is being written.
 pub(super) struct Unit {
     target: Target,
+    is_batched: bool,
     libraries: Vec<&'static str>,
     text: String,
     kernels: Vec<Kernel>,
 }
 
 impl Unit {
-    pub fn new(target: Target) -> Unit {
+    pub fn new(target: Target, is_batched: bool) -> Unit {
         Unit {
             target,
+            is_batched,
             libraries: vec![library!("scalar.cl"), library!("grid.cl")],
             text: String::new(),
             kernels: Vec::new(),
@@ -135,7 +144,7 @@ impl<'a> Writer<'a> {
 
     /// The work-items of a group in which each takes so many bytes of local memory.
     pub fn group_for(&self, bytes: usize) -> u32 {
-        1 << (self.target.local_bytes / 4 / bytes.max(1) as u32).clamp(1, self.target.group.min(MAX_GROUP)).ilog2()
+        1 << (self.target.local_bytes / 4 / bytes.max(1) as u32).clamp(1, self.target.group.min(super::knob("GROUP", MAX_GROUP.into()) as u32)).ilog2()
     }
 
     /// Writes a kernel, in which `rows` and `cols` are the size of the pass.
@@ -151,29 +160,37 @@ impl<'a> Writer<'a> {
         let Draft { code, head, first_word, words, views, has_table, .. } = std::mem::take(&mut self.draft);
         let (index, count) = (self.unit.kernels.len(), first_word + words.len());
         let name = format!("gridfuse_{name}_{index}");
+        let (is_batched, room) = (self.unit.is_batched, self.target.parameter_bytes as usize / 8 - OWN_BUFFERS);
         // A table in a parameter would be copied to each work-item's own memory.
-        let is_staged = has_table || 8 * (OWN_BUFFERS + views.len() + count) > self.target.parameter_bytes as usize;
-        let buffers: String = (0..views.len()).map(|number| format!(", __global u8* buffer{number}")).collect();
+        let is_staged = is_batched || has_table || views.len() + count > room;
+        let buffers = if is_batched && !views.is_empty() { BATCH_BUFFERS.min(room - 2).max(views.len()) } else { views.len() };
+        let stem = if is_batched { "offered" } else { "buffer" };
+        let listed: String = (0..buffers).map(|number| format!(", __global u8* {stem}{number}")).collect();
 
         let mut whole = Code::default();
-        whole.push(&format!("typedef struct {{ u64 word[{count}]; }} Words{index};"));
-        let (ty, access) = if is_staged {
-            (format!("__global const Words{index}* restrict"), "->")
+        let (own, word) = if is_staged {
+            ("__global const u64* restrict words, u64 first_word".to_owned(), "words[at]")
         } else {
-            (format!("Words{index}"), ".")
+            whole.push(&format!("typedef struct {{ u64 word[{count}]; }} Words{index};"));
+            (format!("Words{index} words"), "words.word[at]")
         };
         whole.push(&format!(
-            "#define WORD(at) words{access}word[at]
+            "#define WORD(at) {word}
             __kernel __attribute__((reqd_work_group_size({group}, 1, 1)))
-            void {name}(__global u8* plain, __global u8* zeroed, __global u8* outputs, {ty} words{buffers}) {{
-            const u32 rows = WORD(0), cols = WORD(1), GROUP = {group};"
+            void {name}(__global u8* plain, __global u8* zeroed, __global u8* outputs, {own}{listed}) {{"
         ));
+        if is_batched {
+            whole.push(&item_prologue(count, views.len(), buffers));
+        } else if is_staged {
+            whole.push("words += first_word;");
+        }
+        whole.push(&format!("const u32 rows = WORD(0), cols = WORD(1), GROUP = {group};"));
         parameters.iter().zip(2..).for_each(|(Parameter(start), at)| whole.push(&format!("{start}WORD({at}));")));
         head.iter().for_each(|declaration| whole.push(declaration));
         whole.push(code.finish().trim_end());
         whole.push("}\n#undef WORD\n");
         self.unit.text += &whole.finish();
-        self.unit.kernels.push(Kernel { name, group, views, is_staged, parameters: parameters.len(), words });
+        self.unit.kernels.push(Kernel { name, group, views, buffers, is_staged, parameters: parameters.len(), words });
         KernelId { index, group }
     }
 
@@ -238,4 +255,25 @@ impl<'a> Writer<'a> {
         let ty = storage(view.ty);
         format!("((__global {ty}*)pixel_at({}, {row}, {col}, {}))", self.image(view), view.pixel_bytes())
     }
+}
+
+/// Finds the words, the scratch and the buffers of a work-group's item, which has so many `words` of its own.
+fn item_prologue(words: usize, views: usize, buffers: usize) -> String {
+    let mut text = format!("words += first_word + get_group_id(1) * {};\n", words + 2 + views);
+    text += &format!("plain += WORD({words}), zeroed += WORD({words} + 1);");
+    for view in 0..views {
+        let choice = choice_among(&format!("(u32)WORD({})", words + 2 + view), 0..buffers);
+        text += &format!("\n__global u8* const buffer{view} = {choice};");
+    }
+    text
+}
+
+/// An array of pointers would be copied to each work-item's own memory.
+fn choice_among(index: &str, buffers: std::ops::Range<usize>) -> String {
+    if buffers.len() == 1 {
+        return format!("offered{}", buffers.start);
+    }
+    let middle = buffers.start + buffers.len() / 2;
+    let [low, high] = [buffers.start..middle, middle..buffers.end].map(|half| choice_among(index, half));
+    format!("({index} < {middle} ? {low} : {high})")
 }

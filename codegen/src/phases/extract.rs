@@ -12,7 +12,7 @@ pub(super) fn extract_passes(draft: Draft) -> Result<Program, Refusal> {
     let passes = draft.passes.into_iter().zip(rereads).map(|(pass, rereads)| extract(&draft.graph, pass, rereads));
     let passes = passes.collect::<Result<_, _>>()?;
     let Draft { intermediates, outputs, weighed, choices, placements, .. } = draft;
-    Ok(Program { passes, intermediates, outputs, weighed, choices, placements })
+    Ok(Program { passes, intermediates, outputs, weighed, choices, placements, is_batched: false })
 }
 
 /// For each pass, whether it reads an image that the last pass of its size has swept for a reduction.

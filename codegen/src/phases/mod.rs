@@ -57,7 +57,7 @@ pub fn compile(tape: &Tape, prices: Prices, arguments: &[u64]) -> Result<Program
     debug_assert_eq!(draft.verify(Level::Placed), Ok(()), "after narrow");
     let fed = if prices.holds_rows { feed::pair_passes(&mut draft) } else { Vec::new() };
     share::share_buffers(&mut draft, &fed);
-    let mut program = extract::extract_passes(draft)?;
+    let mut program = Program { is_batched: tape.is_batched, ..extract::extract_passes(draft)? };
     let passes = program.passes.iter().map(|pass| (&pass.graph, &pass.sinks[..]));
     debug_assert_eq!(verify(passes, &program.intermediates, Level::Extracted), Ok(()), "after extract");
     feed::merge_passes(&mut program, &fed);

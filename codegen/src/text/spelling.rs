@@ -2,7 +2,7 @@
 //!
 //! Narrow integers are held in 32 bits, extended as their type is, and 16-bit floats as their bits.
 
-use crate::ir::{BinaryOp, Conversion, Range, Type, Type::*, UnaryOp};
+use crate::ir::{BinaryOp, Conversion, Graph, Node, Range, Type, Type::*, UnaryOp, Value};
 
 /// The type of a variable.
 pub(crate) fn register(ty: Type) -> Type {
@@ -170,5 +170,25 @@ pub(crate) fn convert(how: Conversion, from: Type, to: Type, range: Range, a: &s
         (Conversion::Saturate, ..) => clamped(from, to, range, a.to_owned()),
         _ if to.is_int() && range.fits(to) => a.to_owned(),
         _ => format!("({to}){a}"),
+    }
+}
+
+/// A value that is computed from its operands alone, which have these names.
+pub(crate) fn arithmetic(graph: &Graph, value: Value, names: &[String]) -> String {
+    let (node, ty) = (graph.node(value), graph.ty(value));
+    match node {
+        Node::Unary(op, a) => unary(op, graph.ty(a), &names[0]),
+        Node::Binary(op, a, _) => {
+            let overflow = match graph.overflows(node, ty) {
+                true => Overflow::Possible,
+                false if graph.fields().len() > 0 => Overflow::OnlyInGarbage,
+                false => Overflow::Never,
+            };
+            binary(op, graph.ty(a), &names[0], &names[1], overflow)
+        }
+        Node::Convert(how, a) => convert(how, graph.ty(a), ty, graph.range(a), &names[0]),
+        Node::Select(..) => format!("{} ? {} : {}", names[0], names[1], names[2]),
+        Node::MulAdd(..) => mul_add(ty, &names.join(", ")),
+        _ => unreachable!("{node:?} is bound before it is used"),
     }
 }

@@ -7,7 +7,7 @@ use super::code::{plus, say};
 use super::dot::Dots;
 use super::guarded::Guarded;
 use super::header::headers;
-use super::spelling::{self, Overflow, from_bits, literal, register, storage};
+use super::spelling::{self, from_bits, literal, register, storage};
 use super::squares::Squares;
 use crate::cuda::site::Place;
 use crate::ir::{BinaryOp, FieldId, Node, Type, Value, View};
@@ -262,21 +262,7 @@ impl Emitter<'_> {
         if to_integer || matches!(node, Node::Binary(BinaryOp::Div | BinaryOp::Rem | BinaryOp::Hypot, ..)) {
             self.include(&SCALAR);
         }
-        match node {
-            Node::Unary(op, a) => spelling::unary(op, graph.ty(a), &names[0]),
-            Node::Binary(op, a, _) => {
-                let overflow = match graph.overflows(node, ty) {
-                    true => Overflow::Possible,
-                    false if graph.fields().len() > 0 => Overflow::OnlyInGarbage,
-                    false => Overflow::Never,
-                };
-                spelling::binary(op, graph.ty(a), &names[0], &names[1], overflow)
-            }
-            Node::Convert(how, a) => spelling::convert(how, graph.ty(a), ty, graph.range(a), &names[0]),
-            Node::Select(..) => format!("{} ? {} : {}", names[0], names[1], names[2]),
-            Node::MulAdd(..) => spelling::mul_add(ty, &names.join(", ")),
-            _ => unreachable!("{node:?} is bound before it is used"),
-        }
+        spelling::arithmetic(graph, value, names)
     }
 
     /// Where a value lies, if it is read straight from a chunk.

@@ -16,6 +16,7 @@ typedef long i64;
 typedef float f32;
 
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 #define HELPER static inline
 
 #define __uint_as_float(bits) as_float((u32)(bits))
@@ -64,6 +65,8 @@ HELPER u64 __brevll(u64 bits) { return upsample(__brev((u32)bits), __brev((u32)(
 #define round_to_u16(value) ROUNDED(value, 0.0f, 65535.0f)
 #define round_to_i16(value) ROUNDED(value, -32768.0f, 32767.0f)
 
+// A conversion is slower than these two steps.
+HELPER f32 byte_as_f32(u32 byte) { return as_float(0x4b000000 | byte) - 0x1p23f; }
 HELPER f32 f16_to_f32(u32 wide) {
     const u16 bits = wide;
     return vload_half(0, (const half*)&bits);

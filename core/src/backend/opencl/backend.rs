@@ -7,7 +7,8 @@ use gridfuse_codegen::ir::Program;
 use gridfuse_codegen::phases::Prices;
 
 use super::build::Built;
-use super::executor::{self, Scratch, built};
+use super::executor::{self, built};
+use super::scratch::Scratch;
 use super::gpu::Gpu;
 use super::pinned::Pinned;
 use super::platform::survey;
@@ -116,13 +117,13 @@ impl Backend for OpenCl {
             let (script, offsets) = (&built(work)?.script, vec![0; work.program.outputs.len()]);
             for (index, pass) in work.passes(dispatch.includes) {
                 let example = work.items().find(|arguments| !pass.is_empty(arguments)).expect("it has pixels");
-                let own = script.launches((index, pass), example, &offsets);
+                let own = script.launches((index, pass), example, &offsets, work.count);
                 let names = Vec::from_iter(own.list.iter().map(|launch| &*script.kernels[launch.kernel].name));
                 passes.push(PassPlan {
                     work: number,
                     index,
                     name: names[0].to_owned(),
-                    strategy: format!("OpenCL kernels for each item: {}", names.join(", ")),
+                    strategy: format!("OpenCL kernels: {}", names.join(", ")),
                     division: format!("{} work-groups", own.list[0].groups),
                     scratch_bytes: Some(own.plain_bytes.saturating_add(own.zeroed_bytes)),
                     launch: None,

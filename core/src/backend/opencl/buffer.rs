@@ -11,11 +11,9 @@ use opencl3::error_codes::{
 use opencl3::event::Event;
 use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{cl_mem, cl_mem_flags};
-use parking_lot::Mutex;
-use smallvec::SmallVec;
 
 use super::gpu::Gpu;
-use super::stream::Mark;
+use super::uses::Uses;
 use crate::{Error, Result, backend};
 
 /// The numbers of a device's buffers. None is 0, which is the address of an image with no bytes.
@@ -115,23 +113,3 @@ impl backend::Buffer for Buffer {
     }
 }
 
-/// The last write of some memory, and each stream's last read of it since.
-///
-/// A writer borrows the memory exclusively until its work is enqueued, so none can slip between the two calls here.
-#[derive(Default)]
-pub(super) struct Uses(Mutex<(Option<Mark>, SmallVec<[Mark; 1]>)>);
-
-impl Uses {
-    /// The work that must come before a read, or before a write.
-    pub fn before(&self, writes: bool) -> SmallVec<[Mark; 2]> {
-        let (write, reads) = &*self.0.lock();
-        write.iter().chain(reads.iter().filter(|_| writes)).cloned().collect()
-    }
-
-    /// Notes work that comes after all of that.
-    pub fn add(&self, mark: &Mark, writes: bool) {
-        let (write, reads) = &mut *self.0.lock();
-        reads.retain(|read| !writes && read.stream != mark.stream && !read.is_over());
-        if writes { *write = Some(mark.clone()) } else { reads.push(mark.clone()) }
-    }
-}

@@ -8,10 +8,14 @@ mod buffer;
 mod build;
 mod executor;
 mod gpu;
+mod launch;
 mod pinned;
 mod platform;
 mod report;
 mod results;
+mod schedule;
+mod scratch;
+mod uses;
 mod stream;
 
 pub(crate) use backend::OpenCl;

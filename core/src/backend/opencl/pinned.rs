@@ -8,8 +8,9 @@ use opencl3::event::Event;
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use opencl3::types::CL_BLOCKING;
 
-use super::buffer::{Memory, Uses, refusal};
+use super::buffer::{Memory, refusal};
 use super::gpu::Gpu;
+use super::uses::Uses;
 use crate::Result;
 use crate::backend::PinnedMemory;
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::buffer::Memory;
-use super::stream::{Mark, Stream, enqueue_copy};
+use super::gpu::Gpu;
+use super::stream::{Stream, enqueue_copy};
+use super::uses::Mark;
 use crate::Result;
 use crate::backend::outputs::Remote;
 use crate::backend::{Copy2d, Direction};
@@ -51,7 +53,7 @@ impl Spares {
 pub(super) struct Results {
     /// `None` only while it is dropped.
     memory: Option<Memory>,
-    /// The end of the call, if it has launched anything.
+    /// The end of the call, if later work may follow it. If not, the results are read in its own queue.
     pub written: Option<Mark>,
     stream: Arc<Stream>,
 }
@@ -74,9 +76,10 @@ impl Remote for Results {
         }
         self.wait()?;
         let (gpu, host) = (&self.stream.gpu, into.as_mut_ptr().cast());
+        let queue = if self.written.is_some() { &gpu.idle_queue } else { &*self.stream.queue };
         let copy = Copy2d::contiguous(8 * offset as u64, host, size_of_val(into));
         // SAFETY: the call's outputs lie within the memory, and `into` is borrowed until the copy is over.
-        let copied = unsafe { enqueue_copy(&gpu.idle_queue, self.memory(), copy, Direction::ToHost)? };
+        let copied = unsafe { enqueue_copy(queue, self.memory(), copy, Direction::ToHost)? };
         copied.wait().map_err(gpu.failure("clWaitForEvents"))
     }
 
@@ -88,5 +91,21 @@ impl Remote for Results {
 impl Drop for Results {
     fn drop(&mut self) {
         self.memory.take().into_iter().for_each(|memory| self.stream.spare_results.keep(memory));
+    }
+}
+
+/// What a call with no results has to wait for.
+pub(super) struct End {
+    pub mark: Mark,
+    pub gpu: Arc<Gpu>,
+}
+
+impl Remote for End {
+    fn read(&self, _: usize, _: &mut [u64]) -> Result<()> {
+        Ok(())
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.mark.wait(&self.gpu)
     }
 }

@@ -1,16 +1,16 @@
 //! A queue, and the order between its work and that of other queues.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gridfuse_codegen::opencl::OFFSET_BITS;
 use opencl3::command_queue::{self as commands, CommandQueue};
-use opencl3::event::{CL_COMPLETE, Event};
+use opencl3::event::Event;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::buffer::{Buffer, Memory, Uses};
-use super::executor::Scratch;
+use super::buffer::{Buffer, Memory};
+use super::scratch::Scratch;
+use super::uses::{Mark, Uses};
 use super::gpu::Gpu;
 use super::results::Spares;
 use crate::Result;
@@ -18,35 +18,16 @@ use crate::backend::{Copy2d, Direction};
 
 pub(super) struct Stream {
     pub gpu: Arc<Gpu>,
-    pub queue: CommandQueue,
+    pub queue: Arc<CommandQueue>,
     /// A call holds it until all its launches are enqueued.
     pub scratch: Mutex<Scratch>,
     pub spare_results: Spares,
-    number: u64,
-}
-
-/// A point in a stream's work, up to which that has been sent to the device.
-#[derive(Clone)]
-pub(super) struct Mark {
-    pub stream: u64,
-    event: Arc<Event>,
-}
-
-impl Mark {
-    pub fn is_over(&self) -> bool {
-        self.event.command_execution_status().is_ok_and(|status| status.0 == CL_COMPLETE)
-    }
-
-    pub fn wait(&self, gpu: &Gpu) -> Result<()> {
-        self.event.wait().map_err(gpu.failure("clWaitForEvents"))
-    }
 }
 
 impl Stream {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Stream> {
-        static STREAMS: AtomicU64 = AtomicU64::new(0);
-        let (queue, number) = (gpu.new_queue()?, STREAMS.fetch_add(1, Relaxed));
-        Ok(Stream { gpu: Arc::clone(gpu), queue, scratch: Mutex::default(), spare_results: Spares::default(), number })
+        let queue = Arc::new(gpu.new_queue()?);
+        Ok(Stream { gpu: Arc::clone(gpu), queue, scratch: Mutex::default(), spare_results: Spares::default() })
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -59,32 +40,34 @@ impl Stream {
 
     pub fn allocate(&self, bytes: u64, is_zeroed: bool) -> Result<Buffer> {
         let ((memory, filled), uses) = (Memory::new(&self.gpu, &self.queue, bytes, is_zeroed)?, Uses::default());
-        uses.add(&self.mark(filled)?, true);
+        uses.add(&self.mark(Some(filled))?, true);
         Ok(Buffer { memory, uses })
     }
 
-    fn mark(&self, event: Event) -> Result<Mark> {
-        self.queue.flush().map_err(self.gpu.failure("clFlush"))?;
-        Ok(Mark { stream: self.number, event: Arc::new(event) })
+    fn mark(&self, event: Option<Event>) -> Result<Mark> {
+        if knob("NOFLUSH") == 0 { self.queue.flush().map_err(self.gpu.failure("clFlush"))?; }
+        Ok(Mark { queue: Arc::clone(&self.queue), event: event.map(Arc::new) })
     }
 
-    /// Runs `enqueue`, which gives its last event, in order with other streams' work on the memory that it reads, or
-    /// writes.
+    /// Runs `enqueue` in order with other streams' work on the memory that it reads, or writes. That is told whether
+    /// to give the event of its last command.
     pub fn in_order<'a>(
         &self,
         used: impl Iterator<Item = (&'a Uses, bool)> + Clone,
-        enqueue: impl FnOnce() -> Result<Event>,
+        enqueue: impl FnOnce(bool) -> Result<Option<Event>>,
     ) -> Result<Mark> {
+        let shared = used.clone().filter(|(uses, _)| uses.is_shared(&self.queue)).count();
         let earlier = used.clone().flat_map(|(uses, writes)| uses.before(writes));
-        let earlier = Vec::from_iter(earlier.filter(|mark| mark.stream != self.number));
+        let earlier = earlier.filter(|mark| !mark.is_on(&self.queue)).map(|mark| mark.to_event(&self.gpu));
+        let earlier = earlier.collect::<Result<Vec<_>>>()?;
         if !earlier.is_empty() {
-            let events: SmallVec<[_; 8]> = earlier.iter().map(|mark| mark.event.get()).collect();
-            // SAFETY: the marks keep the events alive.
+            let events: SmallVec<[_; 8]> = earlier.iter().map(|event| event.get()).collect();
+            // SAFETY: the events are alive.
             let barrier = unsafe { self.queue.enqueue_barrier_with_wait_list(&events) };
             barrier.map_err(self.gpu.failure("clEnqueueBarrierWithWaitList"))?;
         }
         // What was enqueued before a failure has no mark, so it must be over before anything else starts.
-        let mark = enqueue().and_then(|last| self.mark(last)).inspect_err(|_| _ = self.queue.finish())?;
+        let mark = enqueue(shared > 0).and_then(|last| self.mark(last)).inspect_err(|_| _ = self.queue.finish())?;
         used.for_each(|(uses, writes)| uses.add(&mark, writes));
         Ok(mark)
     }
@@ -97,7 +80,7 @@ impl Stream {
         let is_upload = way == Direction::ToDevice;
         let used = [(&buffer.uses, is_upload)].into_iter().chain(host.map(|host| (host, !is_upload)));
         // SAFETY: the caller's promise.
-        self.in_order(used, || unsafe { enqueue_copy(&self.queue, &buffer.memory, copy, way) })
+        self.in_order(used, |_| unsafe { enqueue_copy(&self.queue, &buffer.memory, copy, way) }.map(Some))
     }
 }
 
@@ -136,4 +119,8 @@ impl Drop for Stream {
     fn drop(&mut self) {
         let _ = self.queue.finish();
     }
+}
+pub(super) fn knob(name: &str) -> u64 {
+    static ALL: std::sync::LazyLock<Vec<(String, u64)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("GF_")?.to_owned(), v.parse().ok()?))).collect());
+    ALL.iter().find(|it| it.0 == name).map_or(0, |it| it.1)
 }

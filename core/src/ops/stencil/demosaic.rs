@@ -62,7 +62,9 @@ fn lower(graph: &mut Graph, call: OpCall<'_>) -> Bundle {
         let parity = graph.binary_int(And, at, 1);
         graph.binary_int(Eq, parity, call.words[axis].into())
     });
-    let in_red_rows = graph.select_each(in_red_col, &[own, sides, corners], &[across, own, down]);
-    let in_blue_rows = graph.select_each(in_red_col, &[down, own, across], &[corners, sides, own]);
-    graph.select_each(in_red_row, &in_red_rows, &in_blue_rows)
+    // A pixel is green unless it is in the row and the column of red, or in neither. The other colour of its own row is
+    // red or blue, and the rows above and below have the third.
+    let is_green = graph.binary(Ne, in_red_row, in_red_col);
+    let colours = graph.select_each(is_green, &[across, own, down], &[own, sides, corners]);
+    graph.select_each(in_red_row, &colours, &[colours[2], colours[1], colours[0]])
 }

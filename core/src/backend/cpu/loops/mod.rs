@@ -40,6 +40,7 @@ macro_rules! by_width {
 pub(super) mod channels;
 pub(super) mod correlate;
 mod divide;
+pub mod descaled;
 pub(super) mod gather;
 pub(super) mod guarded;
 pub(super) mod moves;

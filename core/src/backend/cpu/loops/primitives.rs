@@ -54,7 +54,7 @@ vectorised! {
     }
 }
 
-struct Unary<A, R, F>(F, PhantomData<(A, R)>);
+pub(super) struct Unary<A, R, F>(pub F, pub PhantomData<(A, R)>);
 implement!([A: Lane, R: Lane, F: Fn(A) -> R + Copy + Send + Sync] Unary<A, R, F>, |this, out, a, _, _, len| {
     map(lanes_mut(out, len), lanes(a, len), this.0)
 });
@@ -129,6 +129,16 @@ implement!([T: Lane] Select<T>, |this, out, cond, then, otherwise, len| {
 
 pub fn select(bytes: usize, arms_are_scalar: [bool; 2]) -> AnyLoop {
     by_width!(bytes, T => Box::new(Select::<T>(arms_are_scalar, PhantomData)))
+}
+
+/// A select whose condition is a scalar, and whose arms are not.
+struct Either<T>(PhantomData<T>);
+implement!([T: Lane] Either<T>, |_, out, cond, then, otherwise, len| {
+    lanes_mut::<T>(out, len).copy_from_slice(lanes(if cond.read() != 0 { then } else { otherwise }, len));
+});
+
+pub fn either(bytes: usize) -> AnyLoop {
+    by_width!(bytes, T => Box::new(Either::<T>(PhantomData)))
 }
 
 /// Knows whether its second factor and its addend are scalars.

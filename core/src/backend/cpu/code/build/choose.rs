@@ -88,6 +88,7 @@ impl Builder<'_> {
                 let operands = operands.map(|operand| self.widen(operand, level));
                 self.apply((fused.make_loop)(), ty.bytes(), level, &operands)
             }
+            Fused::Descaled(fused) => self.map((fused.make_loop)(fused.bias, fused.shift), ty.bytes(), fused.sum),
             Fused::Nested(Nested { conditions, arms: [then, kept] }) => {
                 let both = self.binary(BinaryOp::And, conditions, 1);
                 self.select(both, self.known[&then], self.known[&kept])

@@ -1,10 +1,11 @@
 //! Finds runs of primitives that one loop can do.
 
-use gridfuse_codegen::ir::BinaryOp::{Add, Mul, Shl, Sub};
+use gridfuse_codegen::ir::BinaryOp::{Add, Mul, Shl, Shr, Sub};
 use gridfuse_codegen::ir::{Conversion, Graph, Node, Value};
 
 use super::facts::Facts;
 use super::weighed::WeighedTaps;
+use crate::backend::cpu::loops::descaled::{MakeDescaled, descaled};
 use crate::backend::cpu::loops::guarded::guarded;
 use crate::backend::cpu::loops::primitives::AnyLoop;
 use crate::backend::cpu::loops::scaled::{Form, scaled};
@@ -15,6 +16,7 @@ pub(super) enum Fused {
     Scaled(Scaled),
     Guarded(Guarded),
     Nested(Nested),
+    Descaled(Descaled),
 }
 
 impl Fused {
@@ -23,6 +25,7 @@ impl Fused {
             .or_else(|| Scaled::find(graph, facts, value).map(Fused::Scaled))
             .or_else(|| Guarded::find(graph, facts, value).map(Fused::Guarded))
             .or_else(|| Nested::find(graph, value).map(Fused::Nested))
+            .or_else(|| Descaled::find(graph, value).map(Fused::Descaled))
     }
 
     pub fn operands(self) -> Vec<Value> {
@@ -31,6 +34,7 @@ impl Fused {
             Fused::Scaled(fused) => fused.operands().collect(),
             Fused::Guarded(fused) => fused.operands.to_vec(),
             Fused::Nested(fused) => [fused.conditions, fused.arms].concat(),
+            Fused::Descaled(fused) => vec![fused.sum],
         }
     }
 }
@@ -66,6 +70,29 @@ impl Nested {
         let Node::Select(outer, nested, kept) = graph.node(value) else { return None };
         let Node::Select(inner, then, otherwise) = graph.node(nested) else { return None };
         (otherwise == kept).then_some(Nested { conditions: [outer, inner], arms: [then, kept] })
+    }
+}
+
+/// `((sum + bias) >> shift) as R`, with a constant bias and shift.
+#[derive(Clone, Copy)]
+pub(super) struct Descaled {
+    pub sum: Value,
+    pub bias: u64,
+    pub shift: u32,
+    pub make_loop: MakeDescaled,
+}
+
+impl Descaled {
+    pub fn find(graph: &Graph, value: Value) -> Option<Descaled> {
+        let Node::Convert(Conversion::As, shifted) = graph.node(value) else { return None };
+        let Node::Binary(Shr, biased, count) = graph.node(shifted) else { return None };
+        let (wide, count) = (graph.ty(shifted), graph.as_const(count)?);
+        let terms = match graph.node(biased) {
+            Node::Binary(Add, a, b) => [(a, b), (b, a)].into_iter().find_map(|(a, b)| Some((a, graph.as_const(b)?))),
+            _ => None,
+        };
+        let ((sum, bias), make_loop) = (terms.unwrap_or((biased, 0)), descaled(wide, graph.ty(value))?);
+        Some(Descaled { sum, bias, shift: (count % u64::from(wide.bits())) as u32, make_loop })
     }
 }
 

@@ -125,7 +125,11 @@ impl<'a> Builder<'a> {
 
     pub fn select(&mut self, cond: Register, then: Register, otherwise: Register) -> Register {
         let (level, bytes) = (self.join(&[cond, then, otherwise]), self.bytes(then));
-        let body = primitives::select(bytes, [then, otherwise].map(|arm| self.is_scalar(arm, level)));
+        let arms_are_scalar = [then, otherwise].map(|arm| self.is_scalar(arm, level));
+        if self.is_scalar(cond, level) && arms_are_scalar == [false; 2] {
+            return self.apply(primitives::either(bytes), bytes, level, &[cond, then, otherwise]);
+        }
+        let body = primitives::select(bytes, arms_are_scalar);
         let cond = self.widen(cond, level);
         self.apply(body, bytes, level, &[cond, then, otherwise])
     }
