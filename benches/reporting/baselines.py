@@ -190,6 +190,14 @@ def rows(results: Results) -> Iterator[list[str]]:
         yield at_most(what, warm["gridfuse"] / warm["floor"], 1.25, where)
     item = results.host.at("warm_batch", "64x64")["gridfuse"]
     yield at_most("The host's time for each item of a warm batch of 64, µs", item, 3)
+    from_rust, from_python = (
+        results.host.at("warm_motion", "64x64")["gridfuse"],
+        results.python.at("warm_motion", "64x64"),
+    )
+    for built, what, most in [("once", "once", 15), ("each", "for each call", 50)]:
+        excess = {library: from_python[f"{library}-{built}"] - from_rust for library in ("torch", "cupy")}
+        time, where = worst_of(excess, max)
+        yield at_most(f"What Python adds to a warm `motion` that is built {what}, µs", time, most, where)
     cold, streamed = results.host.at("first_motion", UHD), results.host.at("streamed_motion", UHD)
     yield at_most("First call of `motion`, ms", cold["compiled"] / 1e3, 200)
     yield at_most("The same from the disk cache, ms", cold["from_disk"] / 1e3, 5)

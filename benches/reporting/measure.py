@@ -12,8 +12,9 @@ from pathlib import Path
 
 from . import PEERS, ROOT
 from .baselines import STENCIL_WORKLOADS
+from .timings import Results
 
-PARTS = ["gpu", "host", "sweep", "chain", "scaling", "staged", "cliffs", "cpu", "scaling_cpu", "staged_cpu", "opencl"]
+PARTS = [part for part in Results.__annotations__ if part != "rebuild"]
 REBUILDS = 3
 
 
@@ -32,6 +33,10 @@ def commands(part: str, binary: str) -> list[list[str]]:
             return [[binary, "--sizes=4k", "--peers=gridfuse"], [binary, "--cliffs", "--only=masked_extrema"], opencv]
         case "staged_cpu":
             return [[binary, "--staged", "--sizes=1080p"]]
+        case "python":
+            return [[sys.executable, "-B", str(PEERS / "python_calls.py")]]
+        case "dask":
+            return [[sys.executable, "-B", str(PEERS / "dask_chunks.py")]]
         case _:
             return [[binary, f"--{part}"]]
 
@@ -52,7 +57,7 @@ def run(binary: Path, results: Path, parts: Sequence[str]) -> bool:
     passed = True
     for part in parts:
         start, path = time.monotonic(), results / f"{part}.tsv"
-        is_cpu = part.endswith("cpu")
+        is_cpu = part.endswith("cpu") or part == "dask"
         path.write_text(f"# setup: {processor()}\n" if is_cpu else "")
         # Naming the device keeps a GPU that cannot be used from being timed as the CPU.
         device = "cpu" if is_cpu else "opencl" if part == "opencl" else os.environ.get("GRIDFUSE_DEVICE", "cuda")

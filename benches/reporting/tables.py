@@ -12,6 +12,8 @@ def setup(results: Results) -> str:
         "Recorded peers": Scorer(results.gpu).recorded,
         "CPU device": results.cpu,
         "CPU device, against staged": results.staged_cpu,
+        "Python": results.python,
+        "Dask": results.dask,
         "Rebuild": results.rebuild,
     }
     rows = [[name, "; ".join(timings.setup)] for name, timings in parts.items() if timings.setup]
@@ -85,6 +87,27 @@ def depths(timings: Timings) -> str:
     return table(["Depth", "gridfuse:", "OpenCV:", "Speed-up:"], rows)
 
 
+def python(timings: Timings) -> str:
+    forms = {
+        "gridfuse-once": "gridfuse, with the sink built once",
+        "gridfuse-each": "gridfuse, with the sink built for each call",
+        "torch.compile": "torch.compile, a frame at a time",
+        "torch.compile-stack": "torch.compile, with the frames stacked",
+    }
+    times = timings.at("detect_batch", "16x640x640")
+    rows = [[what, micros(times[f"{name}/wall"]), micros(times[f"{name}/graph"])] for name, what in forms.items()]
+    return table(["`detect_batch` from Python", "Called:", "In a graph:"], rows if times else [])
+
+
+def dask(timings: Timings) -> str:
+    rows = [
+        [name.removeprefix("gigapixel_"), *(number(times[peer] / 1e6, ".1f") for peer in ("gridfuse", "dask-image"))]
+        + [number(times["dask-image"] / times["gridfuse"])]
+        for name, _, times in sorted(timings.having("gridfuse"))
+    ]
+    return table(["Workers", "gridfuse, s:", "dask-image, s:", "Speed-up:"], rows)
+
+
 def regions(results: Results) -> dict[str, str]:
     return {
         "setup": setup(results),
@@ -95,4 +118,6 @@ def regions(results: Results) -> dict[str, str]:
         "cpu": cpu(results.cpu),
         "opencl": opencl(results.opencl, results.gpu),
         "depths": depths(results.opencl),
+        "python": python(results.python),
+        "dask": dask(results.dask),
     }

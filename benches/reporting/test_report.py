@@ -46,6 +46,12 @@ FILES = {
         gaussian_u8 3840x2160 usual 10
         gaussian_u8 3840x2160 1_cols 30
         moving_area 3840x2160 kernels 4""",
+    "host": "warm_motion 64x64 gridfuse 10",
+    "python": """warm_motion 64x64 torch-once 22
+        warm_motion 64x64 cupy-once 27
+        detect_batch 16x640x640 torch.compile/wall 900""",
+    "dask": """gigapixel_2 9x9 gridfuse 2000000
+        gigapixel_2 9x9 dask-image 9000000""",
     "scaling": """a 3840x2160 gridfuse 1
         a 3840x2160 tenfold 12
         b 3840x2160 gridfuse 1
@@ -83,6 +89,9 @@ class Drawing(unittest.TestCase):
             "| 3.00 (`1_cols`) | at most 5 | yes |",
             "under `Area` | 4.00 | at most 4 | yes |",
             "| 12.00 (`a`) | at most 11 | **no** |",
+            "built once, µs | 17.00 (`cupy`) | at most 15 | **no** |",
+            "| torch.compile, a frame at a time | 900 |  |",
+            "| 2 | 2.0 | 9.0 | 4.50 |",
         ]:
             self.assertIn(row, self.page.read_text())
         for chart, label in [

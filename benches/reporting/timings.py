@@ -65,6 +65,8 @@ class Results:
     scaling_cpu: Timings
     staged_cpu: Timings
     opencl: Timings
+    python: Timings
+    dask: Timings
     rebuild: Timings
 
     @classmethod

@@ -97,6 +97,9 @@ pub enum Destination {
     Write(View),
     /// Onto what a view holds.
     Add(View),
+    /// To the caller, before it is finished, for a part of a larger image. The three argument words are what takes a
+    /// row and a column to those of that image, and its width.
+    States(Slot),
 }
 
 /// What a sink does.

@@ -67,6 +67,26 @@ pub enum Error {
         reason: String,
     },
 
+    /// An argument whose type is known only at run time has the wrong one.
+    #[error("{operation}: wrong type of {parameter}: {reason}")]
+    #[non_exhaustive]
+    WrongType {
+        /// The call that was given it.
+        operation: &'static str,
+        /// Its name.
+        parameter: &'static str,
+        /// What was expected, and what was found.
+        reason: String,
+    },
+
+    /// A pipeline that is to run a chunk at a time has an operation that needs the whole image.
+    #[error("{operation}: it cannot be chunked, since it needs the whole image")]
+    #[non_exhaustive]
+    CannotChunk {
+        /// That operation.
+        operation: &'static str,
+    },
+
     /// A call is past one of the documented limits.
     #[error("{operation}: {found} {what} is past the limit of {limit}")]
     #[non_exhaustive]
@@ -215,6 +235,16 @@ pub enum Error {
 impl Error {
     pub(crate) fn invalid(operation: &'static str, parameter: &'static str, reason: impl Into<String>) -> Error {
         Error::InvalidParameter { operation, parameter, reason: reason.into() }
+    }
+
+    #[cfg(feature = "dynamic")]
+    pub(crate) fn wrong_type(
+        operation: &'static str,
+        parameter: &'static str,
+        expected: impl std::fmt::Display,
+        found: impl std::fmt::Display,
+    ) -> Error {
+        Error::WrongType { operation, parameter, reason: format!("expected {expected}, found {found}") }
     }
 
     /// The same, said of a batch's item if there is an `index`.

@@ -45,11 +45,12 @@
 //! | Searches | [`knn_match`], [`match_template`], [`distance_transform`] |
 //! | Your own code | [`gpu_fn`], [`gpu_reduce`], [`near`], [`field`], [`GpuValue`](derive@GpuValue), [`check_laws`] |
 //!
-//! The features `image`, `ndarray` and `cudarc` add conversions to and from those crates' types. None is on by default.
+//! The features `image`, `ndarray` and `cudarc` add conversions to and from those crates' types. `opencl` adds a
+//! kind of device, and `dynamic` a module for pipelines that are read at run time. None is on by default.
 //!
 //! Items that these pages hide, and types that they show without a link, may change in any release.
 
-// The layers, from the top: `ops`, `lang`, `device`, `expr`, `backend`, and then the single files. Each imports only
+// The layers, from the top: `dynamic`, `ops`, `lang`, `device`, `expr`, `backend`, and then the single files. Each imports only
 // from those below it, as `tests/layers.rs` checks.
 
 // So that the macros' paths resolve here too.
@@ -60,6 +61,8 @@ extern crate self as gridfuse;
 pub mod __private;
 mod backend;
 mod device;
+#[cfg(feature = "dynamic")]
+pub mod dynamic;
 mod error;
 mod expr;
 mod fallible;

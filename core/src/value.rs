@@ -19,6 +19,12 @@ pub trait GpuValue: Copy + Send + Sync + 'static {
     const SCALARS: usize;
     #[doc(hidden)]
     fn scalar_type(index: usize) -> Type;
+
+    /// The same two, for one value.
+    #[doc(hidden)]
+    fn scalars_of(_value: &Self) -> (usize, fn(usize) -> Type) {
+        (Self::SCALARS, Self::scalar_type)
+    }
     /// Gives the bits of each scalar, zero-extended.
     #[doc(hidden)]
     fn write_words(self, put: &mut dyn FnMut(u64));
@@ -74,7 +80,7 @@ pub trait Scalar:
 )]
 pub trait MaskValue: Scalar {}
 
-mod sealed {
+pub(crate) mod sealed {
     /// No padding, and all zeros is a value.
     pub trait Plain {}
 }

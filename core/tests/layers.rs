@@ -7,7 +7,7 @@ use std::path::Path;
 use proc_macro2::{TokenStream, TokenTree};
 
 /// From the bottom. The files that lie directly in `src` are below them all.
-const LAYERS: [&str; 5] = ["backend", "expr", "device", "lang", "ops"];
+const LAYERS: [&str; 6] = ["backend", "expr", "device", "lang", "ops", "dynamic"];
 /// These gather the public names, so they are above every layer.
 const ROOTS: [&str; 4] = ["lib", "private", "prelude", "__private"];
 /// What may name one back end: opening it, the plan for an H100, and CUDA's own handles.

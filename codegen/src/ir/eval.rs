@@ -184,7 +184,7 @@ fn float_binary<V: Visitor>(op: BinaryOp, ty: Type, v: V) -> V::Output {
     })
 }
 
-pub(super) fn mul_add(ty: Type, a: u64, b: u64, c: u64) -> u64 {
+pub(crate) fn mul_add(ty: Type, a: u64, b: u64, c: u64) -> u64 {
     with!(ty, T: float, T::from_word(a).mul_add(T::from_word(b), T::from_word(c)).to_word())
 }
 

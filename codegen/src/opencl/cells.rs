@@ -8,7 +8,7 @@ use crate::ir::{Cells, Count, Grouping, Reduce, SinkKind};
 use crate::text::code::say;
 
 /// A cell is cut no finer than so many pixels for each work-item.
-const LEAST_PIXELS: u64 = 64;
+const LEAST_PIXELS: u64 = 8;
 
 /// How the cells of a call are cut up.
 struct Cut {

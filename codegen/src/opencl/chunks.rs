@@ -55,7 +55,7 @@ impl Chunks {
         let only_gathers = loaded.is_empty() && cone.iter().any(is_gather);
         let has_loop = cone.iter().any(|&value| matches!(graph.node(value), Node::Loop { .. }));
         let lanes = [16, 8, 4].into_iter().find(fits).filter(|_| !only_gathers && !has_loop).unwrap_or(1);
-        let stack = if lanes == 1 && !ignores_rows { stack_for(w, &w.pass.pixel_values()).min(super::knob("GSTACK", 8) as i64) } else { 1 };
+        let stack = if lanes == 1 && !ignores_rows { stack_for(w, &w.pass.pixel_values()) } else { 1 };
         Chunks { lanes, stack, loaded, stored, ignores_rows }
     }
 

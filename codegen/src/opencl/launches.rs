@@ -58,8 +58,18 @@ impl<'a> Planner<'a> {
         (arguments, offsets): (&'a [u64], &'a [usize]),
     ) -> Self {
         let ((rows, cols), target, launches) = (shape.get(arguments), script.target, Launches::default());
-        let mut planner =
-            Planner { script, target, rows, cols, has_company: false, shape, arguments, offsets, spilled: Vec::new(), launches };
+        let mut planner = Planner {
+            script,
+            target,
+            rows,
+            cols,
+            has_company: false,
+            shape,
+            arguments,
+            offsets,
+            spilled: Vec::new(),
+            launches,
+        };
         for view in spilled {
             let pitch = cols * view.pixel_bytes() as u64;
             let offset = planner.plain(rows, pitch);

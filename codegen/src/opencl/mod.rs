@@ -14,6 +14,7 @@ mod keyed;
 mod launches;
 mod list;
 mod matching;
+mod planes;
 mod ranking;
 mod sorted;
 mod split;
@@ -52,11 +53,6 @@ impl Target {
     fn filling(self) -> u64 {
         u64::from(self.units) * 2048
     }
-}
-
-pub(crate) fn knob(name: &str, default: u64) -> u64 {
-    static ALL: std::sync::LazyLock<Vec<(String, u64)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("GF_")?.to_owned(), v.parse().ok()?))).collect());
-    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
 }
 
 /// The local memory that a driver may take for itself.
@@ -117,7 +113,13 @@ impl Script {
 
     /// The launches of a pass that has pixels. Output `i` starts at word `offsets[i]` of the results, and so
     /// many `items` of a batch share the device.
-    pub fn launches(&self, (index, pass): (usize, &Pass), arguments: &[u64], offsets: &[usize], items: usize) -> Launches {
+    pub fn launches(
+        &self,
+        (index, pass): (usize, &Pass),
+        arguments: &[u64],
+        offsets: &[usize],
+        items: usize,
+    ) -> Launches {
         let (spilled, steps) = &self.passes[index];
         let mut planner = Planner::new(self, pass.shape, spilled, (arguments, offsets));
         planner.share_with(items);

@@ -11,6 +11,8 @@ use crate::text::code::say;
 const DIGITS: usize = 2048;
 /// How many more pixels than are wanted may be sorted.
 const SPARE: u64 = 1024;
+/// The most work-items that find the place of one rank.
+const MAX_TEAM: u32 = 32;
 
 pub(super) fn write(
     w: &mut Writer<'_>,
@@ -53,11 +55,11 @@ pub(super) fn write(
         say!(w, "{bounds}");
         each_rank(w, "if (!precedes(bounds.high, rank)) ranks[atomic_inc(digits)] = rank;");
     });
+    let team = MAX_TEAM.min(group);
     let sort = w.kernel("sort_ranks", group, &parameters, |w| {
-        say!(
-            w,
-            "sort_ranks(ranks, digits[0], wanted, round > {first_round} ? selection->total : digits[0], order, counts);"
-        );
+        w.local("u32", "places", (group / team) as usize);
+        say!(w, "const u32 found = digits[0], total = round > {first_round} ? selection->total : found;");
+        say!(w, "sort_ranks(ranks, found, wanted, total, order, counts, {team}, places);");
     });
     let clear = w.kernel("clear_count", 1, &parameters, |w| say!(w, "digits[0] = 0;"));
     let suppress = ranking.suppression.as_ref().map(|it| (write_suppression(w, sink, it), 8 * it.traits.len() as u64));
@@ -75,7 +77,7 @@ pub(super) fn write(
             planner.launch(count, items, &values(round));
             planner.launch(narrow, 1, &values(round));
         }
-        [(collect, items), (sort, room), (clear, 1)]
+        [(collect, items), (sort, room * u64::from(team)), (clear, 1)]
             .into_iter()
             .for_each(|(kernel, items)| planner.launch(kernel, items, &values(end)));
         if let Some((kernel, bytes)) = suppress {
@@ -92,26 +94,34 @@ fn write_suppression(w: &mut Writer<'_>, sink: &Listing, suppression: &Suppressi
     let Suppression { traits, pair: [earlier, later], suppresses } = suppression;
     let (parts, parameters) =
         (traits.len(), [&Chosen::parameters()[..], &[plain("u64", "kept"), word("limit")]].concat());
-    w.kernel("suppress", w.group_for(0), &parameters, |w| {
-        w.local("u32", "leader", 1);
-        say!(w, "const u32 candidates = counts[0];\nu32 len = 0;");
+    let group = w.group_for(8 * parts);
+    w.kernel("suppress", group, &parameters, |w| {
+        w.local("u32", "leaders", 3);
+        w.local("u64", "traits", parts * group as usize);
+        say!(w, "const u32 candidates = counts[0];\nu32 len = 0, turn = 0;\nif (MEMBER == 0) leaders[0] = GROUP;");
         w.block("for (u32 first = 0; first < candidates && len < limit; first += GROUP)", |w| {
             say!(w, "bool stands = first + MEMBER < candidates;\nconst u64 index = order[min(first + MEMBER, candidates - 1)];");
             locate(w, sink);
             let own = w.compute(traits);
             w.bind_all(later, |part, _| own[part].clone());
-            w.block("for (u32 tested = 0; len < limit; ++len)", |w| {
-                w.block("for (; stands && tested < len; ++tested)", |w| {
-                    w.bind_all(earlier, |part, ty| from_word(ty, &format!("kept[tested * {parts} + {part}]")));
+            w.put(traits, |part, ty, name| format!("traits[{part} * GROUP + MEMBER] = {};", to_word(ty, name)));
+            say!(w, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
+            let test = |w: &mut Writer<'_>, head: &str, word: &dyn Fn(usize) -> String| {
+                w.block(head, |w| {
+                    w.bind_all(earlier, |part, ty| from_word(ty, &word(part)));
                     say!(w, "stands = !{};", w.one(*suppresses));
                 });
-                say!(w, "const u32 next = first_member_with(stands, leader);\nif (next == GROUP) break;");
+            };
+            test(w, "for (u32 other = 0; stands && other < len; ++other)", &|part| format!("kept[other * {parts} + {part}]"));
+            w.block("for (; len < limit; ++len)", |w| {
+                say!(w, "const u32 next = first_member_with(stands, leaders, turn++);\nif (next == GROUP) break;");
                 w.block("if (MEMBER == next)", |w| {
                     w.put(traits, |part, ty, name| format!("kept[len * {parts} + {part}] = {};", to_word(ty, name)));
                     say!(w, "order[len] = index, stands = false;");
                 });
-                say!(w, "barrier(CLK_GLOBAL_MEM_FENCE);");
+                test(w, "if (stands)", &|part| format!("traits[{part} * GROUP + next]"));
             });
+            say!(w, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
         });
         say!(w, "barrier(CLK_GLOBAL_MEM_FENCE);\nif (MEMBER == 0) counts[0] = len;");
     })

@@ -31,7 +31,7 @@ pub(super) trait Walk: Send + Sync + 'static {
 pub(super) fn stack_for(w: &Writer<'_>, values: &[Value]) -> i64 {
     let cone = w.graph.cone(values.iter().copied());
     let has_loop = cone.iter().any(|&value| w.graph.loop_parts(value).is_some());
-    let fits = |&stack: &u32| !has_loop && stack * w.graph.cost(&cone) <= super::knob("WORK", MAX_STACK_WORK.into()) as u32 && u64::from(stack) <= super::knob("STACK", 8);
+    let fits = |&stack: &u32| !has_loop && stack * w.graph.cost(&cone) <= MAX_STACK_WORK;
     [8, 4, 2].into_iter().find(fits).unwrap_or(1).into()
 }
 
@@ -177,9 +177,13 @@ pub(super) fn write(w: &mut Writer<'_>) -> Steps {
         let size = (planner.rows, planner.cols);
         let (own, items) = walk.fit(planner, group);
         let items = if planner.has_company { items.next_power_of_two() } else { items };
-        // Each group of a reduction leaves work for the second kernel.
+        // Each group of a reduction leaves work for the second kernel, and one of a histogram a whole table.
         let filling = planner.target.filling();
-        let most = if finish.is_none() { filling * super::knob("SCAP", 4) } else if !counts.is_empty() { filling / super::knob("HDIV", 2) } else { filling / super::knob("RDIV", 2) };
+        let most = match (finish, counts.is_empty()) {
+            (None, _) => filling * 4,
+            (Some(_), true) => filling / 2,
+            (Some(_), false) => filling / 4,
+        };
         let items = items.min(most);
         let groups = planner.groups(sweep, items);
         let (mut values, mut finishing) = (vec![own, groups], folds.len() as u64 * u64::from(group));

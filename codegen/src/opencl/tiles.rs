@@ -1,19 +1,23 @@
 //! A sweep in which a group takes a tile: it computes each field into local memory, and then feeds the sinks.
 
 use super::Planner;
+use super::planes::Planes;
 use super::sweep::{Sinks, Walk, stack_for};
 use super::values::to_word;
 use super::writer::Writer;
-use crate::ir::{Edge, Field, Reach};
+use crate::ir::{Edge, Field, Reach, Value};
 use crate::text::code::say;
-use crate::text::spelling::storage;
 
 /// Best first. The planner sees to it that the last fits.
 const SIZES: [[i64; 2]; 6] = [[32, 128], [32, 64], [32, 32], [16, 32], [8, 32], [8, 8]];
 
+/// With fewer stacks than this, most of a group would be idle.
+const LEAST_STACKS: i64 = 128;
+
 pub(super) struct Tiles {
     size: [i64; 2],
     reaches: Vec<Reach>,
+    planes: Planes,
 }
 
 /// The rows and the columns of a field that a tile needs.
@@ -30,16 +34,17 @@ fn each_stack(w: &mut Writer<'_>, [rows, cols]: [i64; 2], stack: i64, body: impl
     });
 }
 
+fn busy_stack(w: &Writer<'_>, values: &[Value], [rows, cols]: [i64; 2]) -> i64 {
+    stack_for(w, values).min(1 << (rows * cols / LEAST_STACKS).max(1).ilog2())
+}
+
 impl Tiles {
     pub fn new(w: &Writer<'_>) -> Tiles {
         let reaches = w.pass.reaches();
-        let bytes = |tile: [i64; 2]| -> usize {
-            let pixel = |field: &Field| field.values.iter().map(|&value| w.graph.ty(value).bytes()).sum::<usize>();
-            let parts = w.graph.fields().zip(&reaches).map(|((_, field), &reach)| (pixel(field), part(tile, reach)));
-            parts.map(|(pixel, [rows, cols])| pixel * (rows * cols) as usize).sum()
-        };
-        let fitting = SIZES.into_iter().find(|&tile| bytes(tile) <= w.target.tile_bytes() as usize);
-        Tiles { size: fitting.unwrap_or(SIZES[SIZES.len() - 1]), reaches }
+        let planes = |tile| Planes::new(w, |field| part(tile, reaches[field]).iter().product::<i64>() as usize);
+        let fitting = SIZES.into_iter().find(|&tile| planes(tile).bytes() <= w.target.tile_bytes() as usize);
+        let size = fitting.unwrap_or(SIZES[SIZES.len() - 1]);
+        Tiles { size, planes: planes(size), reaches }
     }
 
     fn write_field(&self, w: &mut Writer<'_>, number: usize, field: &Field) {
@@ -50,16 +55,13 @@ impl Tiles {
             let shift = if log2 < 0 { ">>" } else { "<<" };
             say!(w, "const i32 {start}{number} = ({own} {shift} {}) - {};", log2.abs(), reach.halo[axis]);
         }
-        for (channel, &value) in field.values.iter().enumerate() {
-            w.local(storage(w.graph.ty(value)), &format!("plane{number}_{channel}"), (rows * cols) as usize);
-        }
         let [all_rows, all_cols] = [0, 1].map(|axis| format!("(i64){}", w.argument(field.shape.0 + axis)));
         let is_inside = match field.edge {
             Edge::Unbounded => "true".to_owned(),
             _ => format!("is_within(top{number}, {rows}, {all_rows}) && is_within(left{number}, {cols}, {all_cols})"),
         };
         let cell = |channel: usize, down: &str| format!("plane{number}_{channel}[{down} * {cols} + across]");
-        let stack = stack_for(w, &field.values);
+        let stack = busy_stack(w, &field.values, size);
         w.block(&format!("if ({is_inside})"), |w| {
             let each = |w: &mut Writer<'_>, head: &str, pixels: i64| {
                 w.block(&format!("{head} UNROLL for (i32 y = 0; y < {pixels}; ++y)"), |w| {
@@ -117,7 +119,8 @@ impl Walk for Tiles {
     }
 
     fn write(&self, w: &mut Writer<'_>, sinks: &Sinks<'_>) {
-        let ([rows, cols], stack) = (self.size, stack_for(w, &w.pass.pixel_values()));
+        let ([rows, cols], stack) = (self.size, busy_stack(w, &w.pass.pixel_values(), self.size));
+        self.planes.declare(w);
         w.scope.pitches = self.reaches.iter().map(|&reach| part(self.size, reach)[1]).collect();
         let tiles = format!(
             "for (Cursor tile = cursor(get_group_id(0), get_num_groups(0), walk); tile.row < (rows + {rows} - 1) / {rows}; advance(&tile))"

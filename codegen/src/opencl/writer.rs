@@ -144,7 +144,7 @@ impl<'a> Writer<'a> {
 
     /// The work-items of a group in which each takes so many bytes of local memory.
     pub fn group_for(&self, bytes: usize) -> u32 {
-        1 << (self.target.local_bytes / 4 / bytes.max(1) as u32).clamp(1, self.target.group.min(super::knob("GROUP", MAX_GROUP.into()) as u32)).ilog2()
+        1 << (self.target.local_bytes / 4 / bytes.max(1) as u32).clamp(1, self.target.group.min(MAX_GROUP)).ilog2()
     }
 
     /// Writes a kernel, in which `rows` and `cols` are the size of the pass.
@@ -163,7 +163,8 @@ impl<'a> Writer<'a> {
         let (is_batched, room) = (self.unit.is_batched, self.target.parameter_bytes as usize / 8 - OWN_BUFFERS);
         // A table in a parameter would be copied to each work-item's own memory.
         let is_staged = is_batched || has_table || views.len() + count > room;
-        let buffers = if is_batched && !views.is_empty() { BATCH_BUFFERS.min(room - 2).max(views.len()) } else { views.len() };
+        let buffers =
+            if is_batched && !views.is_empty() { BATCH_BUFFERS.min(room - 2).max(views.len()) } else { views.len() };
         let stem = if is_batched { "offered" } else { "buffer" };
         let listed: String = (0..buffers).map(|number| format!(", __global u8* {stem}{number}")).collect();
 

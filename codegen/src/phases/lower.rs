@@ -2,6 +2,7 @@
 
 use super::keys::by_keys;
 use super::lists::lower_list;
+use super::merge::keep_state;
 use super::produce::Producers;
 use super::{Draft, DraftPass, Refusal, check_growth};
 use crate::ir::{
@@ -32,7 +33,11 @@ pub(super) fn lower(tape: &Tape) -> Result<Draft, Refusal> {
     Ok(draft)
 }
 
-fn lower_expressions(tape: &Tape, producers: &mut Producers, draft: &mut Draft) -> Result<Vec<Bundle>, Refusal> {
+pub(super) fn lower_expressions(
+    tape: &Tape,
+    producers: &mut Producers,
+    draft: &mut Draft,
+) -> Result<Vec<Bundle>, Refusal> {
     let here = draft.graph.here();
     let mut bundles = Vec::with_capacity(tape.entries.len());
     for &entry in &tape.entries {
@@ -88,7 +93,10 @@ fn lower_sink(tape: &Tape, entry: &SinkEntry, bundles: &[Bundle], draft: &mut Dr
             Matching { views, column, pixels, fold: *fold, norm, allowed: mask, goal }.into()
         }
         Action::Reduce { reducer, grouping, keys, destination } => {
-            let (reducer, keys) = (tape.call(reducer, graph, bundles), keys.map(|keys| bundle(keys)[0]));
+            let (mut reducer, keys) = (tape.call(reducer, graph, bundles), keys.map(|keys| bundle(keys)[0]));
+            if let (Reducer::Fold { fold, .. }, Destination::States(place)) = (&mut reducer, destination) {
+                keep_state(graph, fold, entry.shape, place);
+            }
             let (mut sinks, _) =
                 by_keys(draft, reducer, (mask, keys), (entry.shape, grouping), |draft, reducer, mask| {
                     Ok((vec![lower_reduction(draft, reducer, mask, (entry.shape, grouping), destination)?], Vec::new()))
@@ -135,7 +143,7 @@ fn lower_reduction(
 ) -> Result<Sink, Refusal> {
     let graph = &mut draft.graph;
     let on_device = match destination {
-        Destination::Host => None,
+        Destination::Host | Destination::States(_) => None,
         Destination::Write(view) => Some((view, false)),
         Destination::Add(view) => Some((view, true)),
     };

@@ -9,6 +9,7 @@ mod feed;
 mod keys;
 mod lists;
 mod lower;
+mod merge;
 mod narrow;
 mod order;
 mod place;
@@ -26,6 +27,7 @@ use crate::ir::{Graph, Program};
 use crate::tape::Tape;
 pub use cost::size_class;
 use draft::{Draft, DraftPass};
+pub use merge::Merger;
 pub use prices::Prices;
 
 /// The most IR nodes in one kernel.

@@ -7,7 +7,7 @@ pub(crate) mod memory;
 mod open;
 mod pending;
 pub(crate) mod policy;
-mod run;
+pub(crate) mod run;
 mod sizing;
 mod warm_up;
 
@@ -139,11 +139,11 @@ impl Device {
         self.0.shared.counters.snapshot()
     }
 
-    fn backend(&self) -> &dyn Backend {
+    pub(crate) fn backend(&self) -> &dyn Backend {
         &*self.0.backend
     }
 
-    fn place(&self) -> Place {
+    pub(crate) fn place(&self) -> Place {
         self.backend().place()
     }
 }

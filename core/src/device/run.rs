@@ -178,7 +178,11 @@ pub(super) fn dispatch<'a>(
 /// The program of a tape.
 pub(super) fn compile(structure: &Structure, prices: Prices, arguments: &[u64]) -> Result<Program> {
     let _span = tracing::debug_span!("lower").entered();
-    phases::compile(structure, prices, arguments).map_err(|refusal| match refusal {
+    phases::compile(structure, prices, arguments).map_err(refused)
+}
+
+pub(crate) fn refused(refusal: Refusal) -> Error {
+    match refusal {
         Refusal::TooManyNodes(found) => Error::LimitExceeded {
             operation: "expression",
             what: "IR nodes",
@@ -190,5 +194,5 @@ pub(super) fn compile(structure: &Structure, prices: Prices, arguments: &[u64]) 
             "destination",
             format!("it has {destination} channels, and the result has {result}"),
         ),
-    })
+    }
 }

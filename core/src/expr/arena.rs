@@ -79,8 +79,12 @@ impl Arena {
 pointer!([T: GpuValue] Dyn<'_, T> => T, |this, tape| shrink_shared(tape, this.id, this.src));
 
 fn shrink_shared(tape: &mut Tape, id: u64, src: &dyn Erased) -> Item {
-    // A chain may be as long as the limit on nodes, which is deeper than any thread's stack.
+    tape.once(id, true, &mut |tape| Ok(with_stack(|| src.item(tape))))
+}
+
+/// Takes one step down a chain. That may be as long as the limit on nodes, which is deeper than any thread's stack.
+pub(crate) fn with_stack<R>(step: impl FnOnce() -> R) -> R {
     const RED_ZONE: usize = 128 << 10;
     const SEGMENT: usize = 4 << 20;
-    tape.once(id, true, &mut |tape| Ok(stacker::maybe_grow(RED_ZONE, SEGMENT, || src.item(tape))))
+    stacker::maybe_grow(RED_ZONE, SEGMENT, step)
 }

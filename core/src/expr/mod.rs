@@ -1,6 +1,6 @@
 //! Expressions: the protocols of pointers and sinks, and the tape that they are recorded on. They know no device.
 
-mod arena;
+pub(crate) mod arena;
 mod domain;
 mod extent;
 pub(crate) mod groups;

@@ -252,7 +252,8 @@ impl Tape {
 
     /// A plain value, repeated so many times, as arguments.
     pub(crate) fn uniform<T: GpuValue>(&mut self, value: T, repeats: usize) -> Item {
-        self.uniform_words(T::SCALARS, T::scalar_type, &|put| value.write_words(put), repeats)
+        let (len, ty) = T::scalars_of(&value);
+        self.uniform_words(len, ty, &|put| value.write_words(put), repeats)
     }
 
     fn uniform_words(&mut self, len: usize, ty: fn(usize) -> Type, write: &WriteWords, repeats: usize) -> Item {

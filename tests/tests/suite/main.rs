@@ -11,6 +11,7 @@ mod bad_input;
 mod batches;
 mod cliffs;
 mod devices;
+mod dynamic;
 mod even_bins;
 mod functions;
 mod fusion;

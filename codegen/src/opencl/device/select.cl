@@ -58,23 +58,25 @@ HELPER void narrow(Selection bounds, u32 round, bool is_first, u32 wanted, u32 r
     }
 }
 
-// Each rank counts those that come before it.
-HELPER void sort_ranks(__global const uint4* ranks, u32 found, u32 wanted, u32 total, __global u64* order, __global u64* counts) {
+// A `team` of work-items counts the ranks that come before one. `places` has a word for each team of the group.
+HELPER void sort_ranks(__global const uint4* ranks, u32 found, u32 wanted, u32 total, __global u64* order, __global u64* counts, u32 team, __local u32* places) {
     if (get_global_id(0) == 0) counts[0] = min(found, wanted), counts[1] = total;
-    if (get_global_id(0) >= found) return;
-    const uint4 own = ranks[get_global_id(0)];
-    u32 place = 0;
-    for (u32 other = 0; other < found; ++other) place += precedes(ranks[other], own);
-    if (place < wanted) order[place] = own.z;
+    const u32 at = get_global_id(0) / team, member = MEMBER % team, others = at < found ? found : 0;
+    const uint4 own = at < found ? ranks[at] : (uint4)(0);
+    if (member == 0) places[MEMBER / team] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    u32 before = 0;
+    for (u32 other = member; other < others; other += team) before += precedes(ranks[other], own);
+    if (before) atomic_add(places + MEMBER / team, before);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (member == 0 && at < found && places[MEMBER / team] < wanted) order[places[MEMBER / team]] = own.z;
 }
 
-// The first work-item of the group for which a flag holds, or the size of the group.
-HELPER u32 first_member_with(bool flag, __local u32* leader) {
-    if (MEMBER == 0) *leader = get_local_size(0);
+// The first work-item of the group for which a flag holds, or the size of the group. Three `leaders` take turns, so that
+// one is cleared while another may still be read. The first starts as the size of the group.
+HELPER u32 first_member_with(bool flag, __local u32* leaders, u32 turn) {
+    if (MEMBER == 0) leaders[(turn + 1) % 3] = get_local_size(0);
+    if (flag) atomic_min(leaders + turn % 3, MEMBER);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (flag) atomic_min(leader, MEMBER);
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    const u32 first = *leader;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    return first;
+    return leaders[turn % 3];
 }

@@ -28,6 +28,8 @@ mod buffer;
 mod driver;
 mod executor;
 mod explain;
+#[cfg(feature = "dynamic")]
+mod fence;
 mod gpu;
 mod kernel;
 mod nvrtc;
@@ -44,6 +46,8 @@ mod workspace;
 
 pub(crate) use backend::Cuda;
 pub(crate) use explain::explain_for_h100;
+#[cfg(feature = "dynamic")]
+pub use fence::Fence;
 pub use nvrtc::compile_cubin;
 pub use report::cuda_report;
 pub(crate) use stream::Stream;

@@ -8,10 +8,10 @@ use gridfuse_codegen::phases::Prices;
 
 use super::build::Built;
 use super::executor::{self, built};
-use super::scratch::Scratch;
 use super::gpu::Gpu;
 use super::pinned::Pinned;
 use super::platform::survey;
+use super::scratch::Scratch;
 use super::stream::Stream;
 use crate::backend::stats::Counters;
 use crate::backend::{

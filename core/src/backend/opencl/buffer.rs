@@ -112,4 +112,3 @@ impl backend::Buffer for Buffer {
         self.memory.address()
     }
 }
-

@@ -46,19 +46,18 @@ pub(super) unsafe fn enqueue(stream: &Arc<Stream>, dispatch: Dispatch<'_>, outpu
     handles.extend(buffers.clone().map(|(buffer, _)| (buffer.memory.number, buffer.memory.handle())));
     let own = [plain, zeroed, results.as_ref().map_or(plain, |results| results.memory().handle())];
     let memories = Memories { own, staged: staged.as_ref().map_or(ptr::null_mut(), ClMem::get), handles };
-    let is_awaited = detached && super::stream::knob("NOEVENT") == 0;
     let mark = stream.in_order(buffers.map(|(buffer, writes)| (&buffer.uses, writes)), |is_shared| {
         // SAFETY: the views are the caller's, in stream order, and the rest was allocated above.
         unsafe {
             others.iter().try_for_each(|step| step.launch(stream, &memories, false).map(drop))?;
-            last.launch(stream, &memories, is_shared || is_awaited && results.is_some())
+            last.launch(stream, &memories, is_shared || detached && results.is_some())
         }
     });
     let mark = mark.inspect_err(|_| scratch.zeroed = None)?;
     counters.launches.fetch_add(passes, Relaxed);
     match results.take() {
         Some(mut results) => {
-            results.written = is_awaited.then_some(mark);
+            results.written = detached.then_some(mark);
             outputs.fetch_from(results);
         }
         None if detached => outputs.fetch_from(super::results::End { mark, gpu: Arc::clone(&stream.gpu) }),

@@ -69,7 +69,17 @@ impl Step<'_> {
         // The crate's own function always makes an event.
         let status = cl3::load_library().as_ref().ok().and_then(|library| {
             let (queue, kernel) = (stream.queue.get(), kernel.get());
-            library.clEnqueueNDRangeKernel(queue, kernel, 2, ptr::null(), all.as_ptr(), group.as_ptr(), 0, ptr::null(), to)
+            library.clEnqueueNDRangeKernel(
+                queue,
+                kernel,
+                2,
+                ptr::null(),
+                all.as_ptr(),
+                group.as_ptr(),
+                0,
+                ptr::null(),
+                to,
+            )
         });
         match status.unwrap_or(CL_INVALID_OPERATION) {
             CL_SUCCESS => Ok(wants_event.then(|| Event::new(event))),

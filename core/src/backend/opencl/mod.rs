@@ -15,8 +15,8 @@ mod report;
 mod results;
 mod schedule;
 mod scratch;
-mod uses;
 mod stream;
+mod uses;
 
 pub(crate) use backend::OpenCl;
 pub use report::opencl_report;

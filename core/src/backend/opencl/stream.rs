@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::buffer::{Buffer, Memory};
-use super::scratch::Scratch;
-use super::uses::{Mark, Uses};
 use super::gpu::Gpu;
 use super::results::Spares;
+use super::scratch::Scratch;
+use super::uses::{Mark, Uses};
 use crate::Result;
 use crate::backend::{Copy2d, Direction};
 
@@ -45,7 +45,7 @@ impl Stream {
     }
 
     fn mark(&self, event: Option<Event>) -> Result<Mark> {
-        if knob("NOFLUSH") == 0 { self.queue.flush().map_err(self.gpu.failure("clFlush"))?; }
+        self.queue.flush().map_err(self.gpu.failure("clFlush"))?;
         Ok(Mark { queue: Arc::clone(&self.queue), event: event.map(Arc::new) })
     }
 
@@ -119,8 +119,4 @@ impl Drop for Stream {
     fn drop(&mut self) {
         let _ = self.queue.finish();
     }
-}
-pub(super) fn knob(name: &str) -> u64 {
-    static ALL: std::sync::LazyLock<Vec<(String, u64)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("GF_")?.to_owned(), v.parse().ok()?))).collect());
-    ALL.iter().find(|it| it.0 == name).map_or(0, |it| it.1)
 }

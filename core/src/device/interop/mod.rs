@@ -1,5 +1,7 @@
 //! Memory, streams and images that belong to other libraries.
 
+#[cfg(feature = "dynamic")]
+pub(crate) mod bindings;
 #[cfg(feature = "cudarc")]
 mod cudarc;
 #[cfg(feature = "image")]
@@ -11,3 +13,5 @@ mod raw;
 #[cfg(feature = "image")]
 pub use image::ImagePixel;
 pub use raw::RawView;
+#[cfg(feature = "dynamic")]
+pub(crate) use raw::lend;

@@ -141,7 +141,7 @@ fn foreign<T: Pixel>(device: &Device, pointer: *const c_void, pitch: usize, size
 }
 
 /// Puts the stream of `device` in order for foreign work on a region.
-pub(super) fn lend(region: Region, device: &Device, writes: bool, operation: &'static str) -> Result<RawView> {
+pub(crate) fn lend(region: Region, device: &Device, writes: bool, operation: &'static str) -> Result<RawView> {
     device.place().check_same(region.backend.place(), operation)?;
     device.backend().check_has_pointers(operation)?;
     if let Some(buffer) = region.buffer {

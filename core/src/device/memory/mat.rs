@@ -50,6 +50,11 @@ impl<T: Pixel> Mat<T> {
         Region::dense::<T>(self.device.backend(), Some(&*self.buffer), self.buffer.address(), self.size)
     }
 
+    #[cfg(feature = "dynamic")]
+    pub(crate) fn into_buffer(self) -> Box<dyn Buffer> {
+        self.buffer
+    }
+
     /// Its rows and columns.
     pub fn size(&self) -> Size {
         self.size

@@ -1,5 +1,6 @@
 //! Images in a device's memory, and views of them.
 
+mod items;
 mod list;
 mod mat;
 mod pinned;
@@ -7,6 +8,7 @@ mod transfer;
 mod view;
 mod view_mut;
 
+pub(crate) use items::Items;
 pub use list::List;
 pub use mat::Mat;
 pub use pinned::Pinned;

@@ -60,8 +60,8 @@ pub struct PerTile(pub(super) Size);
 /// One result for each key: see [`Reduce::per_key`](crate::Reduce::per_key).
 #[derive(Clone, Copy)]
 pub struct PerKey<K> {
-    pub(super) keys: K,
-    pub(super) count: usize,
+    pub(crate) keys: K,
+    pub(crate) count: usize,
 }
 
 impl<K> std::fmt::Debug for PerKey<K> {

@@ -37,6 +37,9 @@ pub(crate) enum Delivery<'d> {
     },
     /// Other expressions of the same call do.
     Lazy,
+    /// The host receives states that are not finished. The words are those of [`Destination::States`].
+    #[cfg_attr(not(feature = "dynamic"), expect(dead_code))]
+    States([u64; 3]),
 }
 
 /// A reduction on the tape.
@@ -74,9 +77,12 @@ impl Request<'_> {
             Error::check_limit("per_key", "bins of all keys", result.rows.saturating_mul(result.cols), MAX_KEYED_BINS)?;
         }
         let destination = match self.delivery {
-            Delivery::Host => {
+            Delivery::Host | Delivery::States(_) => {
                 tape.notes.extend([source.cols, grid.rows, grid.cols].map(|note| note as u64));
-                Some(Destination::Host)
+                Some(match self.delivery {
+                    Delivery::States(place) => Destination::States(tape.push_words(place)),
+                    _ => Destination::Host,
+                })
             }
             Delivery::Image { dst, adds } if dst.size != result => {
                 let operation = if adds { "add_to" } else { "write_to" };
@@ -120,7 +126,7 @@ impl Request<'_> {
     pub(crate) fn words(self, tape: &mut Tape, words: [u64; 4]) -> Slot {
         match self.delivery {
             Delivery::Lazy => tape.shared_words(words),
-            Delivery::Host | Delivery::Image { .. } => tape.push_words(words),
+            Delivery::Host | Delivery::Image { .. } | Delivery::States(_) => tape.push_words(words),
         }
     }
 

@@ -11,8 +11,8 @@ use crate::{Error, Expr, GpuValue, Operand, Pixel, PtrTraits, Scalar};
 pub(crate) static CAST: Operation = operation!("cast", |graph, call| {
     call.operands[0].iter().map(|&value| graph.cast(value, Type::ALL[call.words[0] as usize])).collect()
 });
-static CHANNEL: Operation = operation!("channel", |_, call| vec![call.operands[0][call.words[0] as usize]]);
-static MERGE: Operation = operation!("merge", |_, call| call.operands.concat());
+pub(crate) static CHANNEL: Operation = operation!("channel", |_, call| vec![call.operands[0][call.words[0] as usize]]);
+pub(crate) static MERGE: Operation = operation!("merge", |_, call| call.operands.concat());
 
 pub(crate) fn cast<S: Scalar, P: PtrTraits<Value: Pixel>>(src: P) -> Expr<impl PtrTraits<Value = As<P, S>>> {
     per_pixel(&CAST, S::TYPE as u32, own(src))

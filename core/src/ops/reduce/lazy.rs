@@ -10,7 +10,7 @@ use crate::expr::reduce::{Grouped, LazyReducer, Reduce, Reducer, SpreadReducer, 
 use crate::expr::tape::Item;
 use crate::ops::sampling::ratio::{Ratio, high_half};
 use crate::ops::sampling::source::interior;
-use crate::{Expr, PtrTraits};
+use crate::{Expr, PtrTraits, Result};
 
 impl<R: Reducer, G: Grouped> Reduce<R, G> {
     /// Its results as an image that other expressions of the same call can read, with no wait for the host.
@@ -59,14 +59,22 @@ impl<R: Reducer, G: Grouped> Reduce<R, G> {
     {
         let (reducer, grouping) = (self.reducer.into_lazy(), self.grouping);
         node((), move |tape, _| {
-            let mut tiling = grouping.tiling(tape);
-            if let Tiling::Keys { spare, .. } = &mut tiling {
-                *spare = 1;
-            }
-            let recorded = reducer.record(tape, Request { tiling, delivery: Delivery::Lazy }, None)?;
-            Ok(spread(tape, recorded, tiling))
+            let tiling = grouping.tiling(tape);
+            record_spread(tape, tiling, &|tape, request| reducer.record(tape, request, None))
         })
     }
+}
+
+pub(crate) fn record_spread(
+    tape: &mut Tape,
+    mut tiling: Tiling,
+    record: &dyn Fn(&mut Tape, Request<'_>) -> Result<Recorded>,
+) -> Result<Item> {
+    if let Tiling::Keys { spare, .. } = &mut tiling {
+        *spare = 1;
+    }
+    let recorded = record(tape, Request { tiling, delivery: Delivery::Lazy })?;
+    Ok(spread(tape, recorded, tiling))
 }
 
 /// How a result's row or column follows from a pixel's. Any other word is the slot of a [`Ratio`].

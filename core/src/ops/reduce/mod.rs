@@ -3,7 +3,7 @@
 mod even_bins;
 mod extrema;
 pub(super) mod histogram;
-mod lazy;
+pub(crate) mod lazy;
 mod location;
 mod moments;
 mod norm;

@@ -10,7 +10,7 @@ use crate::{Error, Expr, PtrTraits, Rect, Result, Size};
 
 impl Rect {
     /// Refuses a rectangle that is empty or leaves the image.
-    pub(super) fn check_inside(self, operation: &'static str, size: Size) -> Result<()> {
+    pub(crate) fn check_inside(self, operation: &'static str, size: Size) -> Result<()> {
         let described = || format!("the {} rectangle at ({}, {})", self.size(), self.row, self.col);
         if self.size().is_empty() {
             return Err(Error::invalid(operation, "rectangle", format!("{} is empty", described())));

@@ -45,7 +45,7 @@ impl<P: PtrTraits<Value: Pixel>> Task for Integral<'_, P> {
     }
 }
 
-fn record(tape: &mut Tape, src: Item, channels: usize, dst: &Region<'_>, mask: Option<Item>) -> Result<()> {
+pub(crate) fn record(tape: &mut Tape, src: Item, channels: usize, dst: &Region<'_>, mask: Option<Item>) -> Result<()> {
     const OPERATION: &str = "integral";
     if dst.ty == Type::Bool || dst.ty.is_half() {
         return Err(Error::invalid(OPERATION, "destination", format!("{} cannot hold a sum", dst.ty)));

@@ -1,8 +1,8 @@
 //! Sinks that write images.
 
-mod integral;
-mod store;
-mod update;
+pub(crate) mod integral;
+pub(crate) mod store;
+pub(crate) mod update;
 
 pub use integral::integral;
 pub use store::{split, store, store_planar};

@@ -131,7 +131,7 @@ static PLANAR_ROW: Operation = operation!("store_planar", |graph, call| {
     vec![graph.convert(Conversion::As, row, Type::I32)]
 });
 
-fn record_planar(
+pub(crate) fn record_planar(
     tape: &mut Tape,
     src: Item,
     planes: usize,

@@ -66,19 +66,32 @@ impl<T: Pixel, R: Operand<T>, S: Sink> Task for Update<'_, T, R, S> {
     type Output = S::Output;
 
     fn record(&self, tape: &mut Tape, mask: Option<Item>) -> Result<()> {
-        let (open, count) = &mut tape.updates;
-        *count += 1;
-        open.push(*count);
-        let old = Item { update: *count, ..tape.view(&self.dst, true).1 };
-        tape.memo.insert(self.old.id, old);
-
-        let new = self.new.shrink_operand(tape).item;
-        self.sinks.record(tape);
-        tape.updates.0.pop();
-        record_store(tape, "update", new, &self.dst, mask)
+        record_update(tape, &self.dst, self.old.id, mask, &|tape| {
+            let new = self.new.shrink_operand(tape).item;
+            self.sinks.record(tape);
+            new
+        })
     }
 
     fn read(results: &mut Results<'_>) -> Result<S::Output> {
         S::read(results)
     }
+}
+
+/// `body` records the other sinks and gives the new value. Meanwhile the node with the identity `old` is what `dst` holds.
+pub(crate) fn record_update(
+    tape: &mut Tape,
+    dst: &Region<'_>,
+    old: u64,
+    mask: Option<Item>,
+    body: &dyn Fn(&mut Tape) -> Item,
+) -> Result<()> {
+    let (open, count) = &mut tape.updates;
+    *count += 1;
+    open.push(*count);
+    let held = Item { update: *count, ..tape.view(dst, true).1 };
+    tape.memo.insert(old, held);
+    let new = body(tape);
+    tape.updates.0.pop();
+    record_store(tape, "update", new, dst, mask)
 }

@@ -13,7 +13,7 @@ const SHORTEST_SEGMENT: usize = 4;
 /// The pixel is at `size / 2` in it. One that is empty, or has a side of more than 255, is refused where it is used.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Element {
-    pub(super) size: Size,
+    pub(crate) size: Size,
     /// They cover it, shortest first.
     pub(super) segments: Vec<Segment>,
     /// It fills its size.

@@ -11,7 +11,7 @@ mod median;
 mod morphology;
 mod pyramid;
 mod shaped;
-pub(super) mod taps;
+pub(crate) mod taps;
 mod window;
 
 pub use bilateral::bilateral;

@@ -7,7 +7,7 @@ use crate::ops::sampling::source::Source;
 use crate::{Border, Error, Result, Size};
 
 /// The most taps along one axis.
-pub(super) const MAX_TAPS: usize = 255;
+pub(crate) const MAX_TAPS: usize = 255;
 
 /// Past this many rows, a separable filter lets the planner store its first pass: a tile would be mostly halo.
 const MAX_FUSED_ROWS: u32 = 15;

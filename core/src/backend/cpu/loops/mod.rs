@@ -39,8 +39,8 @@ macro_rules! by_width {
 
 pub(super) mod channels;
 pub(super) mod correlate;
-mod divide;
 pub mod descaled;
+mod divide;
 pub(super) mod gather;
 pub(super) mod guarded;
 pub(super) mod moves;

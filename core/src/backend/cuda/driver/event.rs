@@ -37,8 +37,13 @@ impl Event {
         unsafe { call!(self.context, cuStreamWaitEvent(stream.raw, self.raw, 0)) }
     }
 
+    #[cfg(feature = "dynamic")]
+    pub(in crate::backend::cuda) fn belongs_to(&self, context: &Arc<Context>) -> bool {
+        Arc::ptr_eq(&self.context, context)
+    }
+
     /// Whether the work before the latest `record` is known to have finished.
-    pub(super) fn is_reached(&self) -> bool {
+    pub(in crate::backend::cuda) fn is_reached(&self) -> bool {
         // SAFETY: the handle is live.
         unsafe { call!(self.context, cuEventQuery(self.raw)) }.is_ok()
     }
