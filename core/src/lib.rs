@@ -50,8 +50,8 @@
 //!
 //! Items that these pages hide, and types that they show without a link, may change in any release.
 
-// The layers, from the top: `dynamic`, `ops`, `lang`, `device`, `expr`, `backend`, and then the single files. Each imports only
-// from those below it, as `tests/layers.rs` checks.
+// The layers, from the top: `dynamic`, `ops`, `lang`, `device`, `expr`, `backend`, and then the single files. Each
+// imports only from those below it, as `tests/layers.rs` checks.
 
 // So that the macros' paths resolve here too.
 extern crate self as gridfuse;

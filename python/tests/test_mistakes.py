@@ -26,6 +26,7 @@ ENDLESS.append(ENDLESS)
         (lambda: X + ENDLESS, ValueError, "nested"),
         (lambda: X - gf.mean(X), TypeError, "spread"),
         (lambda: bool(X > 0), TypeError, "select"),
+        (lambda: np.asarray(X + 1), TypeError, "eval"),
         (lambda: X.cast(complex), TypeError, "complex"),
         (lambda: X.channel(1), ValueError, "channel"),
         (lambda: gf.select(X > 0, 1, 0), TypeError, "type of its own"),

@@ -76,12 +76,17 @@ fn float_function(ty: Type, name: &str, operands: &str) -> String {
     format!("{name}{}({operands})", if ty == F32 { "f" } else { "" })
 }
 
+/// NVIDIA's assembler can lose a 32-bit negation before a minimum or a maximum, but not a subtraction.
+fn zero_to_negate(ty: Type) -> String {
+    if ty.bytes() == 8 { "0".into() } else { format!("({})unseen_zero()", register(ty)) }
+}
+
 pub(crate) fn unary(op: UnaryOp, ty: Type, a: &str) -> String {
     let (bits, long) = (carrier(ty), if ty.bytes() == 8 { "ll" } else { "" });
     let spare = bits.bits() - ty.bits();
     match op {
         UnaryOp::Neg if ty.is_float() => format!("-{a}"),
-        UnaryOp::Neg => wrapped(ty, format!("0 - ({bits}){a}")),
+        UnaryOp::Neg => wrapped(ty, format!("{} - ({bits}){a}", zero_to_negate(ty))),
         UnaryOp::Abs if ty.is_float() => float_function(ty, "fabs", a),
         UnaryOp::Abs => wrapped(ty, format!("{a} < 0 ? 0 - ({bits}){a} : ({bits}){a}")),
         UnaryOp::Sqrt => float_function(ty, "sqrt", a),
@@ -184,7 +189,9 @@ pub(crate) fn arithmetic(graph: &Graph, value: Value, names: &[String]) -> Strin
                 false if graph.fields().len() > 0 => Overflow::OnlyInGarbage,
                 false => Overflow::Never,
             };
-            binary(op, graph.ty(a), &names[0], &names[1], overflow)
+            let negates = matches!(op, BinaryOp::Sub | BinaryOp::SaturatingSub) && graph.as_const(a) == Some(0);
+            let left = if negates && ty.is_int() && ty.bytes() < 8 { zero_to_negate(ty) } else { names[0].clone() };
+            binary(op, graph.ty(a), &left, &names[1], overflow)
         }
         Node::Convert(how, a) => convert(how, graph.ty(a), ty, graph.range(a), &names[0]),
         Node::Select(..) => format!("{} ? {} : {}", names[0], names[1], names[2]),

@@ -12,6 +12,7 @@ mod explanation;
 pub(crate) mod opencl;
 mod outputs;
 mod place;
+mod ptx;
 pub(crate) mod stats;
 mod words;
 

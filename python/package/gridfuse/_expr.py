@@ -57,6 +57,9 @@ class Expr(_native.Handle):
             "an expression has a value at each pixel: use `select`, `&`, `|` and `~`, and not `if` or `and`"
         )
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        raise TypeError("an expression has no pixels yet: `eval` computes them")
+
     def __neg__(self) -> "Expr":
         return Expr("neg", self)
 

@@ -15,6 +15,9 @@ typedef double f64;
 
 constexpr u32 WHOLE_WARP = 0xffffffffu;
 
+// No compiler knows that blocks are one thread deep.
+HELPER u32 unseen_zero() { return threadIdx.z; }
+
 template <class T> HELPER T lesser(T a, T b) { return b < a ? b : a; }
 template <class T> HELPER T greater(T a, T b) { return a < b ? b : a; }
 

@@ -24,6 +24,8 @@ typedef float f32;
 #define __longlong_as_double(bits) as_double((u64)(bits))
 #define __double_as_longlong(value) as_ulong(value)
 
+// No launch has an offset, which a compiler cannot know.
+#define unseen_zero() ((u32)get_global_offset(0))
 #define lesser(a, b) ((b) < (a) ? (b) : (a))
 #define greater(a, b) ((a) < (b) ? (b) : (a))
 #define IS_MINUS_ONE(b) ((b) < 0 && (b) == -1)

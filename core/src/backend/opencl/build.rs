@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::gpu::Gpu;
 use super::platform::Feature;
+use crate::backend::ptx::may_lose_a_negation;
 use crate::backend::stats::Counters;
 use crate::{Error, Result};
 
@@ -70,18 +71,27 @@ fn load(gpu: &Gpu, source: &str, counters: &Counters) -> Result<Program> {
     }
     let _span = tracing::info_span!("compile", bytes = source.len()).entered();
     tracing::trace!(source);
-    let mut program =
-        Program::create_from_source(&gpu.context, source).map_err(gpu.failure("clCreateProgramWithSource"))?;
-    if let Err(error) = program.build(&devices, options) {
-        let log = format!("{error}\n{}", program.get_build_log(devices[0]).unwrap_or_default());
-        return Err(Error::OpenClBuild { device: gpu.place.to_string(), log });
-    }
+    let build = |options: &str| {
+        let mut program =
+            Program::create_from_source(&gpu.context, source).map_err(gpu.failure("clCreateProgramWithSource"))?;
+        if let Err(error) = program.build(&devices, options) {
+            let log = format!("{error}\n{}", program.get_build_log(devices[0]).unwrap_or_default());
+            return Err(Error::OpenClBuild { device: gpu.place.to_string(), log });
+        }
+        Ok(program)
+    };
+    let program = build(options)?;
     counters.compiles.fetch_add(1, Relaxed);
-    if let Some(entry) = entry
+    // NVIDIA's binaries are PTX. Other drivers may compile more in order to give one.
+    if (entry.is_some() || offer.driver.contains("NVIDIA"))
         && let Ok([binary]) = program.get_binaries().as_deref()
         && !binary.is_empty()
     {
-        entry.write(binary);
+        if may_lose_a_negation(binary) {
+            tracing::warn!("it is assembled with no optimisation, since that could lose a negation");
+            return build(&format!("{options} -cl-nv-opt-level=0"));
+        }
+        entry.inspect(|entry| entry.write(binary));
     }
     Ok(program)
 }

@@ -218,3 +218,31 @@ fn each_broken_law_is_named() -> Result<()> {
     assert_refused!(check_laws_on::<highest>(&[]), InvalidParameter, "samples");
     check_laws_on::<clamped_sum>(&[0, 1, 100])
 }
+
+/// The optimiser finds that this is `-b`.
+#[gpu_fn]
+fn roundabout_negation(a: i32, b: i32) -> i32 {
+    (a - b) - a
+}
+
+/// NVIDIA's assembler loses the sign in `max(max(-a, b), c)`, unless it is kept from doing so.
+#[test]
+fn a_negation_before_extremes_keeps_its_sign() -> Result<()> {
+    let (dev, size, mut rng) = (device(), (8, 64), Rng::with_seed(0));
+    let hosts: [Vec<i32>; 3] = std::array::from_fn(|_| (0..512).map(|_| rng.i32(1..1000)).collect());
+    let [a, b, c] = [0, 1, 2].map(|at| dev.upload(size, &hosts[at]));
+    let (a, b, c) = (&a?, &b?, &c?);
+    let expected =
+        |f: fn(i32, i32, i32) -> i32| Vec::from_iter((0..512).map(|at| f(hosts[0][at], hosts[1][at], hosts[2][at])));
+    let (greatest, least) = (expected(|_, b, c| b.max(c)), expected(|a, _, _| -a));
+
+    assert_eq!(dev.eval(maximum(maximum(-a, b), c))?.to_vec()?, greatest);
+    assert_eq!(dev.eval(minimum(minimum(-a, b), c))?.to_vec()?, least);
+    assert_eq!(dev.eval(maximum(maximum(roundabout_negation(c, a), b), c))?.to_vec()?, greatest);
+    assert_eq!(dev.eval(minimum(minimum(roundabout_negation(c, a), b), c))?.to_vec()?, least);
+    assert_eq!(dev.run(max_val(-a))?, least.iter().copied().max());
+    assert_eq!(dev.run(max_val(roundabout_negation(c, a)))?, least.iter().copied().max());
+    let (window, border) = ((3, 3), Border::Replicate);
+    assert_eq!(dev.eval(dilate(-a, window, border))?.to_vec()?, dev.eval(-erode(a, window, border))?.to_vec()?);
+    Ok(())
+}

@@ -46,6 +46,13 @@ pub(super) struct Nvrtc {
     status_name: unsafe extern "C" fn(Status) -> *const c_char,
 }
 
+#[derive(Default)]
+pub(super) struct Compiled {
+    /// With its closing NUL.
+    pub(super) ptx: Vec<u8>,
+    pub(super) cubin: Option<Vec<u8>>,
+}
+
 /// Loads a library for good: NVRTC does not expect to be unloaded.
 pub(super) fn open(path: &Path) -> Result<&'static Library, String> {
     static OPEN: Mutex<Vec<(PathBuf, &'static Library)>> = Mutex::new(Vec::new());
@@ -133,20 +140,18 @@ impl Nvrtc {
     /// Text that differs between patch releases. No function gives their number, but it heads the PTX of any program.
     pub(super) fn build(&self) -> &str {
         // If this fails, so does every real compile, which says why.
-        let header = || self.compile("empty", "", &[], true).unwrap_or_default();
+        let header = || self.compile("empty", "", &[], true).unwrap_or_default().ptx;
         self.build.get_or_init(|| String::from_utf8_lossy(&header()).into())
     }
 
-    /// Gives a cubin, or else PTX with its closing NUL.
-    pub(super) fn compile(&self, kernel: &str, source: &str, options: &[String], to_ptx: bool) -> Result<Vec<u8>> {
+    /// There is no cubin if the options ask for PTX.
+    pub(super) fn compile(&self, kernel: &str, source: &str, options: &[String], to_ptx: bool) -> Result<Compiled> {
         let failure = |log: String| Error::Compile { kernel: kernel.into(), log };
         let c_string = |text: &str| CString::new(text).map_err(|error| failure(error.to_string()));
         let (source, file) = (c_string(source)?, c_string(&format!("{kernel}.cu"))?);
         let options = options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         let (api, mut program) = (&self.api, ptr::null_mut());
-        let (measure, fetch) =
-            if to_ptx { (api.nvrtcGetPTXSize, api.nvrtcGetPTX) } else { (api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN) };
         // SAFETY: the strings outlive the program, which this thread alone uses and destroys once.
         unsafe {
             let created =
@@ -154,7 +159,11 @@ impl Nvrtc {
             self.check(created).map_err(failure)?;
             let image = self
                 .check((api.nvrtcCompileProgram)(program, options.len() as c_int, options.as_ptr()))
-                .and_then(|()| self.output(program, measure, fetch))
+                .and_then(|()| {
+                    let cubin = (!to_ptx).then(|| self.output(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN));
+                    let ptx = self.output(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX)?;
+                    Ok(Compiled { ptx, cubin: cubin.transpose()? })
+                })
                 .map_err(|status| {
                     let log = self.output(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
                     let log = String::from_utf8_lossy(log.as_deref().unwrap_or_default());

@@ -11,6 +11,7 @@ use target::Target;
 
 use super::unavailable;
 use crate::Result;
+use crate::backend::ptx::may_lose_a_negation;
 
 const OLDEST_VERSION: (u32, u32) = (12, 0);
 /// From this release NVRTC can leave out the declarations of textures and of the runtime, which saves parsing them.
@@ -19,6 +20,8 @@ const FIRST_WITH_MINIMAL: (u32, u32) = (12, 4);
 const FIRST_WITH_CACHE: (u32, u32) = (12, 9);
 /// Kernels need `__grid_constant__` and the memory model's loads and stores, which came with this architecture.
 const OLDEST_ARCH: u32 = 70;
+/// From this architecture two minima or maxima can be one instruction.
+const FIRST_WITH_JOINED_EXTREMES: u32 = 90;
 /// CUDA 13 dropped the GPUs before this one.
 pub(super) const OLDEST_ARCH_OF_13: u32 = 75;
 
@@ -27,6 +30,7 @@ pub(super) struct Compiler {
     nvrtc: &'static Nvrtc,
     target: Target,
     options: Vec<String>,
+    may_lose_negations: bool,
 }
 
 impl Compiler {
@@ -86,7 +90,12 @@ impl Compiler {
         if nvrtc.version >= FIRST_WITH_CACHE {
             options.push("--no-cache".into());
         }
-        Ok(Compiler { nvrtc, target, options })
+        Ok(Compiler {
+            nvrtc,
+            target,
+            options,
+            may_lose_negations: arch >= FIRST_WITH_JOINED_EXTREMES && !target.is_ptx(),
+        })
     }
 
     /// A hash of everything that the code of `source` depends on.
@@ -97,7 +106,13 @@ impl Compiler {
 
     pub(super) fn compile(&self, kernel: &str, source: &str) -> Result<Vec<u8>> {
         let _span = tracing::info_span!("compile", kernel, source_bytes = source.len()).entered();
-        self.nvrtc.compile(kernel, source, &self.options, self.target.is_ptx())
+        let mut compiled = self.nvrtc.compile(kernel, source, &self.options, self.target.is_ptx())?;
+        if self.may_lose_negations && may_lose_a_negation(&compiled.ptx) {
+            tracing::warn!(kernel, "it is assembled with no optimisation, since that could lose a negation");
+            let options = [&self.options[..], &["--ptxas-options=-O0".into()]].concat();
+            compiled = self.nvrtc.compile(kernel, source, &options, false)?;
+        }
+        Ok(compiled.cubin.unwrap_or(compiled.ptx))
     }
 }
 
