@@ -9,8 +9,9 @@ use crate::devices::{Place, device_at, work};
 use crate::errors::{Outcome, guarded};
 use crate::handle::Handle;
 use crate::holding::release_finished;
+use crate::objects::to_python;
 use crate::streams::issue;
-use crate::values::{from_python, to_python};
+use crate::values::from_python;
 
 fn sink_and_images(sinks: &Bound<'_, PyAny>) -> Outcome<(Sink, Vec<Image>)> {
     let sink = from_python(sinks)?.to_sink()?;

@@ -7,8 +7,9 @@ use pyo3::prelude::*;
 use crate::devices::work;
 use crate::errors::guarded;
 use crate::handle::Handle;
+use crate::objects::to_python;
 use crate::streams::issue;
-use crate::values::{from_python, to_python};
+use crate::values::from_python;
 
 /// A part of the image: its first row and column, and its rows and columns.
 type Part = [usize; 4];

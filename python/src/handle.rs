@@ -6,8 +6,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
 use crate::errors::guarded;
+use crate::objects::{new_array, to_python};
 use crate::streams::common_place;
-use crate::values::{all_from_python, new_array, to_python};
+use crate::values::all_from_python;
 
 /// The base of the package's expressions, images, lists, sinks and matches.
 #[pyclass(frozen, subclass, module = "gridfuse._native")]

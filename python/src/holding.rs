@@ -26,8 +26,7 @@ pub fn hold(device: &Device, images: Vec<Image>) -> gridfuse::Result<()> {
     if images.is_empty() {
         return Ok(());
     }
-    let spare = SPARE.lock().take();
-    let Some(end) = fence(device, spare)? else { return Ok(()) };
+    let Some(end) = fence(device, &mut SPARE.lock())? else { return Ok(()) };
     let mut held = HELD.lock();
     let finished = held.iter().take_while(|(end, _)| end.is_reached()).count();
     let mut released = Vec::from_iter(held.drain(..finished));

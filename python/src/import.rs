@@ -1,6 +1,7 @@
 //! Other libraries' arrays as images, by DLPack, with no copy.
 
 use std::ffi::c_void;
+use std::sync::LazyLock;
 
 use dlpark::ffi::{DLDataType, DLDataTypeCode, DLDevice, DLDeviceType};
 use dlpark::python::consumer::stream::{cuda, no_sync, none};
@@ -10,12 +11,13 @@ use gridfuse::dynamic::{Image, Type};
 use pyo3::exceptions::{PyBufferError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
 use crate::devices::{Place, device_at};
 use crate::errors::Outcome;
-use crate::streams::helpers;
 
-/// The bit of `_streams.py` for a library whose current stream cannot be asked for.
+/// The bits of `_streams.py` for PyTorch, and for a library whose current stream cannot be asked for.
+const TORCH: u8 = 1;
 const UNKNOWN_LIBRARY: u8 = 4;
 
 /// DLPack's code for each family of types, by the start of their names.
@@ -40,8 +42,11 @@ pub fn to_dlpack_type(ty: Type) -> DLDataType {
 }
 
 fn from_dlpack_type(DLDataType { code, bits, lanes }: DLDataType) -> Option<Type> {
-    let (family, _) = CODES.into_iter().find(|&(_, own)| own == code && lanes == 1)?;
-    if (family, bits) == ("bool", 8) { family.parse().ok() } else { format!("{family}{bits}").parse().ok() }
+    static TYPES: LazyLock<Vec<(DLDataType, Type)>> = LazyLock::new(|| {
+        let names = CODES.into_iter().flat_map(|(family, _)| ["", "8", "16", "32", "64"].map(|bits| [family, bits]));
+        names.filter_map(|name| name.concat().parse().ok()).map(|ty| (to_dlpack_type(ty), ty)).collect()
+    });
+    TYPES.iter().find(|(own, _)| (own.code, own.bits, own.lanes) == (code, bits, lanes)).map(|&(_, ty)| ty)
 }
 
 /// Where the work on an array will run. The current stream of a known library is asked for at each call, so there is
@@ -67,14 +72,13 @@ unsafe impl DlpackStream for Consumer {
 }
 
 pub fn import(array: &Bound<'_, PyAny>) -> Outcome<Image> {
+    static LIBRARY_OF: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let (py, request) = (array.py(), ImportRequest::new(array.as_borrowed())?);
     let DLDevice { device_type, device_id } = request.device()?;
-    let (place, library) = match device_type {
-        DLDeviceType::CPU | DLDeviceType::CUDAHOST => (Place::Cpu, UNKNOWN_LIBRARY),
-        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => (
-            Place::Cuda(device_id as usize),
-            helpers(py)?.call_method1(intern!(py, "library_of"), (array,))?.extract()?,
-        ),
+    let library = LIBRARY_OF.import(py, "gridfuse._streams", "library_of")?.call1((array.get_type(),))?.extract()?;
+    let place = match device_type {
+        DLDeviceType::CPU | DLDeviceType::CUDAHOST => Place::Cpu,
+        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => Place::Cuda(device_id as usize),
         other => {
             return Err(
                 PyValueError::new_err(format!("an array must be on the CPU or on CUDA, not on {other:?}")).into()
@@ -92,7 +96,7 @@ pub fn import(array: &Bound<'_, PyAny>) -> Outcome<Image> {
         Vec::from_iter(tensor.shape().iter().zip(&*strides).map(|(&len, &stride)| (len as usize, stride as isize)));
     let pointer = tensor.data_ptr().cast_mut().wrapping_byte_add(tensor.byte_offset() as usize);
     // A write would go unseen by PyTorch's autograd.
-    let has_gradient = array.getattr_opt(intern!(py, "requires_grad"))?.map_or(Ok(false), |flag| flag.is_truthy())?;
+    let has_gradient = library == TORCH && array.getattr(intern!(py, "requires_grad"))?.is_truthy()?;
     let is_writable = !has_gradient && !imported.flags().intersects(DlpackFlags::READ_ONLY | DlpackFlags::IS_COPIED);
     let owner = Box::new(Lent { library, _deleter: imported.into_deleter() });
     // SAFETY: DLPack's producer vouches for the memory until the deleter runs, which `holding` puts after the work.

@@ -9,6 +9,7 @@ mod export;
 mod handle;
 mod holding;
 mod import;
+mod objects;
 mod streams;
 mod values;
 

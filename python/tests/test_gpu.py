@@ -154,6 +154,22 @@ def test_an_array_that_is_dropped_with_work_in_flight_stays_alive(library):
     assert alive() is None
 
 
+def test_a_call_that_waits_for_its_result_keeps_nothing_but_the_next_does(library):
+    with library.current:
+        counted, stored, dst = library.full(3), library.full(3), library.full(0)
+        gf.run(gf.sum(counted))
+        alive = [weakref.ref(counted), weakref.ref(stored)]
+        library.delay()
+        assert gf.run(gf.sum(counted)) == 3 * SHAPE[0] * SHAPE[1]
+        del counted
+        assert alive[0]() is None
+        library.delay()
+        gf.run(gf.store(gf.expr(stored) * 2, dst))
+        del stored
+        assert alive[1]() is not None
+        assert library.is_busy()
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_one_call_with_the_streams_of_both(order):
     first, second = (Torch(), CuPy())[::order]

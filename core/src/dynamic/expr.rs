@@ -130,7 +130,7 @@ impl Expr {
         let Node { id, kind, op, operands, .. } = &*self.0;
         tape.once(*id, true, &mut |tape| match op {
             Op::Plain(pixel) => Ok(tape.uniform(**pixel, 1)),
-            Op::Source(image) => record_source(tape, image, image.layout),
+            Op::Source(image) => record_source(tape, image, *image.layout),
             Op::Old(_) => Err(Error::OldValueEscaped { operation: "update" }),
             // It is recorded only to be checked.
             Op::Input { size, .. } => {

@@ -24,7 +24,8 @@ use crate::{Device, Error, Mat, Pixel, Result, Scalar, Size};
 pub struct Image {
     pub(super) memory: Arc<Memory>,
     pub(super) ty: ir::Type,
-    pub(super) layout: Layout,
+    /// Values are moved and cloned far more often than images are made.
+    pub(super) layout: Arc<Layout>,
 }
 
 pub(super) struct Memory {
@@ -48,7 +49,7 @@ fn usual_axes(operation: &'static str, shape: &[usize]) -> Result<&'static [usiz
 impl Image {
     fn new(backing: Backing, device: &Device, is_writable: bool, ty: ir::Type, layout: Layout) -> Image {
         let memory = Memory { backing, device: device.clone(), is_writable, borrow: RwLock::new(()) };
-        Image { memory: Arc::new(memory), ty, layout }
+        Image { memory: Arc::new(memory), ty, layout: Arc::new(layout) }
     }
 
     /// A new image of zeros.
@@ -124,7 +125,7 @@ impl Image {
 
     /// The length and the stride of each axis, in scalars.
     pub fn axes(&self) -> Vec<(usize, isize)> {
-        let Layout { len, stride, bytes, axes, .. } = self.layout;
+        let Layout { len, stride, bytes, axes, .. } = *self.layout;
         let dense =
             |place: usize| axes[place + 1..].iter().map(|&axis| len[axis]).fold(1, usize::wrapping_mul).cast_signed();
         let own = |(place, &axis): (usize, &usize)| match len[axis] {
@@ -154,7 +155,7 @@ impl Image {
 
     /// A copy with no gaps, on any device. It waits for the pixels if they change devices.
     pub fn copy_to(&self, device: &Device) -> Result<Image> {
-        let (from, layout) = (self.device(), self.layout);
+        let (from, layout) = (self.device(), *self.layout);
         let is_rows = layout.axes.len() <= 3 && layout.pitch().is_some();
         if from.place() == device.place() || !(is_rows || layout.is_dense()) {
             let dense = self.gathered(if from.place() == device.place() { device } else { from })?;
@@ -217,7 +218,7 @@ impl Image {
 
     /// `layout` has only scalars of its own.
     pub(super) fn with(&self, layout: Layout) -> Image {
-        Image { layout, ..self.clone() }
+        Image { memory: Arc::clone(&self.memory), ty: self.ty, layout: Arc::new(layout) }
     }
 
     pub(super) fn read_as(&self, axes: &'static [usize]) -> Image {
@@ -244,7 +245,7 @@ impl Image {
 
     /// What is the same for two images of the same pixels.
     pub(super) fn identity(&self) -> (usize, Layout) {
-        (Arc::as_ptr(&self.memory).addr(), self.layout)
+        (Arc::as_ptr(&self.memory).addr(), *self.layout)
     }
 }
 

@@ -96,7 +96,7 @@ impl List {
     }
 
     pub(super) fn items(&self) -> Items<'_> {
-        let words = self.words.region(self.words.layout).expect("it is dense");
+        let words = self.words.region(*self.words.layout).expect("it is dense");
         Items::new(words, self.capacity, self.item.types().into_iter())
     }
 

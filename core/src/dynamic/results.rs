@@ -1,5 +1,7 @@
 //! From the words that a device hands back to values.
 
+use std::iter;
+
 use gridfuse_codegen::ir::Type::{self, Bool, F64, I64, U64};
 
 use super::list::{Arrangement, ItemType};
@@ -110,7 +112,7 @@ pub(super) fn read(reading: &Reading, results: &mut Results<'_>) -> Result<Value
             let words = results.output();
             match reading {
                 Reading::Reduced(form, grid) => Table::of_groups(words, *grid, size).reduced(*form, cols),
-                _ => Array::from_fn(U64, vec![words.len()], |place| words[place]).map(Value::Array),
+                _ => Array::from_rows(U64, vec![words.len()], iter::once(words.iter().copied())).map(Value::Array),
             }
         }
         Reading::Items(item) => {
@@ -119,8 +121,8 @@ pub(super) fn read(reading: &Reading, results: &mut Results<'_>) -> Result<Value
         }
         Reading::Found => {
             let &[len, total, ref words @ ..] = results.output() else { unreachable!("a list has two counts") };
-            let half = |place: usize| (words[place / 2] >> (32 * (1 - place % 2))) & u64::from(u32::MAX);
-            let points = Value::Array(Array::from_fn(I64, vec![len as usize, 2], half)?);
+            let halves = words[..len as usize].iter().map(|word| [word >> 32, word & u64::from(u32::MAX)].into_iter());
+            let points = Value::Array(Array::from_rows(I64, vec![len as usize, 2], halves)?);
             Ok(Value::Record("Found", vec![("points", points), ("total", Value::Int(total.into()))]))
         }
         Reading::Nearest => Nearest::read(results).map(Value::Matches),
@@ -156,7 +158,9 @@ impl<'a> Table<'a> {
     /// `word` gives each of so many words of a group, from all of its own.
     fn array(&self, ty: Type, len: Option<usize>, word: impl Fn(&[u64], usize) -> u64) -> Result<Value> {
         let (shape, len) = (self.shape.iter().copied().chain(len).collect(), len.unwrap_or(1));
-        Array::from_fn(ty, shape, |place| word(&self.words[place / len * self.each..], place % len)).map(Value::Array)
+        let groups = (0..self.shape.iter().product()).map(|group: usize| &self.words[group * self.each..]);
+        let word = &word;
+        Array::from_rows(ty, shape, groups.map(|own| (0..len).map(move |place| word(own, place)))).map(Value::Array)
     }
 
     fn pixels(&self, Kind { ty, channels }: Kind, first: usize) -> Result<Value> {
@@ -196,8 +200,9 @@ impl<'a> Table<'a> {
                 Value::Record("MeanStdDev", vec![("mean", nth(0)?), ("std_dev", nth(1)?), ("count", count)])
             }
             Words::Extrema => {
-                let places = [("min_at", self.points(3, cols)?), ("max_at", self.points(4, cols)?)];
-                Value::Record("Extrema", [[("min", nth(0)?), ("max", nth(1)?)], places].concat())
+                let (min_at, max_at) = (self.points(3, cols)?, self.points(4, cols)?);
+                let fields = vec![("min", nth(0)?), ("max", nth(1)?), ("min_at", min_at), ("max_at", max_at)];
+                Value::Record("Extrema", fields)
             }
         };
         let is_missing = |own: &[u64]| own[0] == if layout == Words::Position { u64::MAX } else { 0 };

@@ -75,7 +75,7 @@ impl Uses {
             .images
             .iter()
             .filter(|(it, _)| !it.layout.is_empty() && it.device().place() == written.device().place());
-        if any_conflict(rivals.map(|(image, is_written)| (Footprint::of(image.layout), *is_written)).collect()) {
+        if any_conflict(rivals.map(|(image, is_written)| (Footprint::of(*image.layout), *is_written)).collect()) {
             let reason = "it overlaps another image of the same call; to change an image in place, use `update`";
             return Err(Error::invalid(operation, "destination", reason));
         }
@@ -87,7 +87,7 @@ fn check_writable(operation: &'static str, image: &Image) -> Result<()> {
     if !image.memory.is_writable {
         return Err(Error::invalid(operation, "destination", "it is read-only"));
     }
-    if !image.layout.is_empty() && Footprint::of(image.layout).may_repeat() {
+    if !image.layout.is_empty() && Footprint::of(*image.layout).may_repeat() {
         return Err(Error::invalid(operation, "destination", "its strides make it overlap itself"));
     }
     Ok(())
@@ -108,21 +108,21 @@ impl Staged {
     }
 
     pub fn region<'a>(&'a self, image: &'a Image) -> Region<'a> {
-        let own = image.region(image.layout);
-        own.or_else(|| self.0.get(&image.identity()).and_then(|[_, copy]| copy.region(copy.layout)))
+        let own = image.region(*image.layout);
+        own.or_else(|| self.0.get(&image.identity()).and_then(|[_, copy]| copy.region(*copy.layout)))
             .expect("it is staged")
     }
 
     /// A sink may leave some pixels as they were.
     fn fill(&self, device: &Device) -> Result<()> {
-        self.0.values().try_for_each(|[image, copy]| copy_views(device, image, copy, &[[image.layout, copy.layout]]))
+        self.0.values().try_for_each(|[image, copy]| copy_views(device, image, copy, &[[*image.layout, *copy.layout]]))
     }
 
     fn write_back(&self, device: &Device) -> Result<()> {
         self.0.values().try_for_each(|[image, copy]| {
             let (len, mut pairs) = (image.layout.len, Vec::new());
             let stack = Layout::dense(copy.layout.address, copy.layout.bytes, &[IMAGE, ROW, COL, CHANNEL], &len);
-            cut_for_views(stack, image.layout, &mut pairs);
+            cut_for_views(stack, *image.layout, &mut pairs);
             pairs.chunks(PARTS_AT_ONCE).try_for_each(|pairs| copy_views(device, copy, image, pairs))
         })
     }

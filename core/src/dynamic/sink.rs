@@ -17,6 +17,7 @@ use crate::expr::reduce::{PerKey, Tiling};
 use crate::expr::sink::{Results, Sealed};
 use crate::expr::tape::Item;
 use crate::expr::{Region, Tape};
+use crate::fallible::try_collect;
 use crate::ops::lists;
 use crate::ops::sink::update::record_update;
 use crate::{Error, Grouped, Result, Sink as _, Size, batch};
@@ -275,7 +276,7 @@ impl crate::Sink for Issued<'_> {
 
     fn read(results: &mut Results<'_>) -> Result<Value> {
         match Reading::noted(results) {
-            Reading::Tuple(count) => (0..count).map(|_| Self::read(results)).collect::<Result<_>>().map(Value::Tuple),
+            Reading::Tuple(count) => try_collect((0..count).map(|_| Self::read(results))).map(Value::Tuple),
             Reading::Vec => Vec::<Self>::read(results).map(Value::Vec),
             reading => results::read(&reading, results),
         }

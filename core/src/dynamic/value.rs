@@ -4,7 +4,7 @@ use gridfuse_codegen::ir;
 use half::{bf16, f16};
 
 use super::{Expr, Image, List, Sink, Type};
-use crate::fallible::try_collect;
+use crate::fallible::{try_collect, try_with_capacity};
 use crate::value::decode;
 use crate::{Error, Matches, Result, Scalar};
 
@@ -103,9 +103,14 @@ pub struct Array {
 }
 
 impl Array {
-    /// `word` gives the bits at each place.
-    pub(super) fn from_fn(ty: ir::Type, shape: Vec<usize>, word: impl Fn(usize) -> u64) -> Result<Array> {
-        let words = try_collect((0..shape.iter().product()).map(|place| Ok(word(place))))?;
+    /// `rows` gives the bits of so many numbers at a time.
+    pub(super) fn from_rows<R: Iterator<Item = u64>>(
+        ty: ir::Type,
+        shape: Vec<usize>,
+        rows: impl Iterator<Item = R>,
+    ) -> Result<Array> {
+        let mut words = try_with_capacity(shape.iter().product())?;
+        rows.for_each(|row| words.extend(row));
         Ok(Array { ty: Type(ty), shape, words })
     }
 

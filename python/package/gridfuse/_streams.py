@@ -1,14 +1,16 @@
 """The current CUDA streams of the array libraries. None of them is imported here: a loaded one is only looked up."""
 
+import functools
 import sys
 
 TORCH, CUPY, UNKNOWN, ANY_LOADED = 1, 2, 4, 8
 DEFAULT_STREAM = 0
 
 
-def library_of(array: object) -> int:
-    for name, kind, library in (("torch", "Tensor", TORCH), ("cupy", "ndarray", CUPY)):
-        if name in sys.modules and isinstance(array, getattr(sys.modules[name], kind)):
+@functools.lru_cache(maxsize=64)
+def library_of(kind: type) -> int:
+    for name, base, library in (("torch", "Tensor", TORCH), ("cupy", "ndarray", CUPY)):
+        if name in sys.modules and issubclass(kind, getattr(sys.modules[name], base)):
             return library
     return UNKNOWN
 

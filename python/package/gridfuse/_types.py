@@ -41,3 +41,7 @@ def numpy_type(name: str) -> np.dtype[Any] | str:
 def numbers(values: ArrayLike) -> Any:
     """Parameters such as weights, as nested lists."""
     return np.asarray(values).tolist()
+
+
+def scalar_parts(scalar: np.generic) -> tuple[str, Any]:
+    return type_name(scalar.dtype), scalar.item()

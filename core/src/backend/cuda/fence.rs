@@ -15,12 +15,13 @@ impl Fence {
 }
 
 impl Stream {
-    /// Its present end, unless it is being captured. Moving a `spare` fence there is quicker than making one.
-    pub(crate) fn fence(&self, spare: Option<Fence>) -> Result<Option<Fence>> {
-        if self.raw.is_capturing()? {
+    /// Its present end, unless all our work on it has run or it is being captured. A `spare` fence is moved there, which
+    /// is quicker than making one.
+    pub(crate) fn fence(&self, spare: &mut Option<Fence>) -> Result<Option<Fence>> {
+        if self.raw.is_awaited() || self.raw.is_capturing()? {
             return Ok(None);
         }
-        let spare = spare.map(|fence| fence.0).filter(|event| event.belongs_to(self.raw.context()));
+        let spare = spare.take().map(|fence| fence.0).filter(|event| event.belongs_to(self.raw.context()));
         let event = spare.map_or_else(|| Event::new(self.raw.context()), Ok)?;
         event.record(&self.raw).map(|()| Some(Fence(event)))
     }

@@ -111,6 +111,7 @@ impl<'a> Queue<'a> {
 
 impl Drop for Queue<'_> {
     fn drop(&mut self) {
+        self.stream.raw.note_addition();
         if self.has_scratch {
             self.stream.workspace.lock().keep_at_most(MAX_KEPT_BYTES);
         }

@@ -29,7 +29,8 @@ pub fn order_streams(earlier: &Device, later: &Device) -> Result<()> {
     later.require_cuda("run")?.follow(earlier.require_cuda("run")?)
 }
 
-/// The present end of a CUDA stream. There is none while it is being captured. A `spare` one is used again.
-pub fn fence(device: &Device, spare: Option<Fence>) -> Result<Option<Fence>> {
+/// The present end of a CUDA stream. There is none if the host has waited for all of gridfuse's work there, or while it
+/// is being captured. A `spare` one is used again.
+pub fn fence(device: &Device, spare: &mut Option<Fence>) -> Result<Option<Fence>> {
     device.require_cuda("run")?.fence(spare)
 }

@@ -6,7 +6,7 @@ use std::{
     ptr,
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
 
@@ -46,6 +46,9 @@ pub(in crate::backend::cuda) struct RawStream {
     exposed: AtomicBool,
     /// It has been seen outside a capture, so it may hold work of ours.
     may_have_work: AtomicBool,
+    /// How often work has been added, and how much of that a wait for the whole stream has covered.
+    additions: AtomicU64,
+    awaited: AtomicU64,
     /// The latest capture that had to keep something alive, by its number.
     graph: Mutex<Option<(u64, Graph)>>,
     side: OnceLock<Arc<RawStream>>,
@@ -106,7 +109,7 @@ impl RawStream {
         handoff: Event,
     ) -> Arc<RawStream> {
         let (context, registry) = (registry.context.clone(), registry.clone());
-        let (checkpoints, exposed, may_have_work, graph, side) = Default::default();
+        let (checkpoints, exposed, may_have_work, additions, awaited, graph, side) = Default::default();
         let stream = Arc::new(RawStream {
             context,
             raw,
@@ -115,6 +118,8 @@ impl RawStream {
             checkpoints,
             exposed,
             may_have_work,
+            additions,
+            awaited,
             graph,
             side,
             registry,
@@ -179,8 +184,22 @@ impl RawStream {
 
     pub(in crate::backend::cuda) fn synchronize(&self) -> Result<()> {
         self.check_not_capturing("synchronize")?;
+        let covered = self.additions.load(Ordering::Acquire);
         // SAFETY: the handle is live.
-        unsafe { call!(self.context, cuStreamSynchronize(self.raw)) }
+        unsafe { call!(self.context, cuStreamSynchronize(self.raw)) }?;
+        self.awaited.fetch_max(covered, Ordering::Release);
+        Ok(())
+    }
+
+    /// Notes work that has just been enqueued.
+    pub(in crate::backend::cuda) fn note_addition(&self) {
+        self.additions.fetch_add(1, Ordering::Release);
+    }
+
+    /// Whether all the work that was noted has been waited for. It does not ask the driver.
+    #[cfg(feature = "dynamic")]
+    pub(in crate::backend::cuda) fn is_awaited(&self) -> bool {
+        self.awaited.load(Ordering::Acquire) >= self.additions.load(Ordering::Acquire)
     }
 
     /// What the next [`checkpoint`](Self::checkpoint) will be.
