@@ -1,6 +1,7 @@
 //! The compiler's phases, from a tape to a program. Debug builds verify the IR after each.
 
 mod candidates;
+mod channels;
 mod choose;
 mod cost;
 mod draft;

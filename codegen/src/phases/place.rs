@@ -5,9 +5,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::Candidates;
+use super::channels::{channel_groups, each_has_a_tile};
 use super::choose::choose_stores;
 use super::reuse::{reuse_tiles, share_among_tiles};
-use super::tile::{PLANNED_TILE_BYTES, least_tile_bytes, tile_bytes, tile_needs};
+use super::tile::{PLANNED_TILE_BYTES, has_a_tile, tile_bytes, tile_needs};
 use super::{Draft, DraftPass, Prices, Refusal, check_growth};
 use crate::ir::{
     Axis, BinaryOp, Bundle, Edge, Field, FieldId, Graph, Node, Reach, Rebuild, Rewriter, Scale, Shape, Value,
@@ -158,16 +159,21 @@ impl Placer<'_> {
         pairs.for_each(|(lowered, load)| rewriter.replace(lowered, load));
     }
 
-    /// The same values, with their taps read from memory if even the smallest tile cannot hold them. Values that
-    /// are computed only within a `shape` read from the tile what it holds already.
+    /// The same values. If even the smallest tile cannot hold them, their channels are stored a few at a time, or else
+    /// their taps are read from memory. Values that are computed only within a `shape` read from the tile what it holds
+    /// already.
     fn fit(&mut self, values: &[Value], shape: Option<Shape>) -> Bundle {
-        let graph = &mut self.draft.graph;
+        let (graph, most_bytes) = (&mut self.draft.graph, self.prices.most_tile_bytes);
         let reusing = shape.map_or_else(|| values.to_vec(), |shape| reuse_tiles(graph, values, shape));
-        if least_tile_bytes(graph, &tile_needs(graph, &reusing)) <= self.prices.most_tile_bytes {
-            reusing
-        } else {
-            self.gather(values, true)
+        // Half of a stencil cannot be stored, so its channels are parted along with the other half's.
+        if has_a_tile(graph, &reusing, most_bytes) || shape.is_none() && each_has_a_tile(graph, values, most_bytes) {
+            return reusing;
         }
+        let parted = shape.and_then(|shape| Some((shape, channel_groups(graph, values, most_bytes)?)));
+        let Some((shape, groups)) = parted else { return self.gather(values, true) };
+        let loads: Bundle = groups.iter().flat_map(|group| self.store(&group.narrowed, shape)).collect();
+        let stored: Bundle = groups.into_iter().flat_map(|group| group.values).collect();
+        Rewriter::new(&stored, &loads).apply(&mut self.draft.graph, values)
     }
 
     /// The same values with no taps: stored, unless the taps only move pixels.

@@ -35,12 +35,13 @@ pub(super) fn tile_bytes(graph: &Graph, needs: &[(FieldId, Reach)]) -> usize {
     bytes_for(SMALLEST_TILE, graph, needs)
 }
 
-/// The same for the smallest tile of all, which still beats gathering every tap.
-pub(super) fn least_tile_bytes(graph: &Graph, needs: &[(FieldId, Reach)]) -> usize {
+/// Whether some values need at most so many bytes for the smallest tile of all, which still beats gathering every tap.
+pub(super) fn has_a_tile(graph: &Graph, values: &[Value], most_bytes: usize) -> bool {
+    let needs = &tile_needs(graph, values);
     // Padding and chunks widen a narrow tile's rows by up to so many bytes.
     let rows: usize =
         needs.iter().map(|&(id, reach)| tile_size(NARROWEST_TILE, reach)[0] * graph.field(id).values.len()).sum();
-    tile_bytes(graph, needs).min(bytes_for(NARROWEST_TILE, graph, needs) + 16 * rows)
+    tile_bytes(graph, needs).min(bytes_for(NARROWEST_TILE, graph, needs) + 16 * rows) <= most_bytes
 }
 
 fn bytes_for(tile: [i64; 2], graph: &Graph, needs: &[(FieldId, Reach)]) -> usize {

@@ -237,3 +237,36 @@ fn a_bank_of_wide_filters_stays_within_the_limit_on_nodes() -> Result<()> {
     assert_eq!(cpu.eval((0..100).fold(arena.share(&src), add))?.to_vec()?, [76_501.0; 2]);
     Ok(())
 }
+
+#[test]
+fn a_stencil_on_wide_pixels_keeps_a_tile_for_each_group_of_channels() -> Result<()> {
+    let (cpu, disc) = (Device::cpu(), Element::disc(15));
+    let (bands, mut smooth) = (cpu.zeros::<[f32; 16]>((1080, 1920))?, cpu.zeros((1080, 1920))?);
+    let rgb = cpu.zeros::<[f32; 3]>((1080, 1920))?;
+    let plans = [
+        (explain(&store(gaussian_blur(&bands, 15, 0.0, Border::Reflect101), &mut smooth))?, 8),
+        (explain(&sum(rgb_to_gray(dilate_by(&rgb, &disc, Border::Replicate))))?, 3),
+    ];
+    for (plan, groups) in plans {
+        assert_eq!(plan.cuda_source().matches(" gridfuse_stencil_store_").count(), groups);
+        assert!(plan.cuda_source().len() < groups * 150_000, "{} bytes", plan.cuda_source().len());
+    }
+    Ok(())
+}
+
+#[test]
+fn groups_of_channels_give_what_each_channel_gives_alone() -> Result<()> {
+    let (dev, cpu, (rows, cols)) = (device(), Device::cpu(), (37, 70));
+    let level = |row, col, channel: usize| f32::from(byte(row + 3 * channel, col + channel));
+    let (outside, disc) = ([300.0, -1.0, 249.5], Element::disc(15));
+    let alone = |channel: usize| {
+        let plane =
+            cpu.upload((rows, cols), &Vec::from_iter((0..rows * cols).map(|at| level(at / cols, at % cols, channel))))?;
+        cpu.eval(dilate_by(&plane, &disc, Border::Constant(outside[channel])) - &plane)?.to_vec()
+    };
+    let [red, green, blue] = [alone(0)?, alone(1)?, alone(2)?];
+    let expected = Vec::from_iter((0..rows * cols).map(|at| [red[at], green[at], blue[at]]));
+    let src = dev.image(rows, cols, |row, col| [0, 1, 2].map(|channel| level(row, col, channel)))?;
+    assert_eq!(dev.eval(dilate_by(&src, &disc, Border::Constant(outside)) - &src)?.to_vec()?, expected);
+    Ok(())
+}

@@ -94,9 +94,7 @@ fn the_longest_windows() {
 fn the_largest_elements() {
     let sparse = Shaped::new((255, 254), |row, col| (row * 7 + col * col) % 61 < row % 9);
     for (ty, shape) in [(Kind::F32.times(3), disc(15)), (Kind::F64.times(1), disc(15)), (U8, disc(127)), (U8, sparse)] {
-        let case = chain(ty, (9, 21), Spread::Wide, &Border::Wrap, &[Spatial::DilateBy(shape)]);
-        // For some architectures NVRTC takes many minutes over one of these, so only the device under test compiles them.
-        long_sweep(|_| check(&device(), &case));
+        check(&device(), &chain(ty, (9, 21), Spread::Wide, &Border::Wrap, &[Spatial::DilateBy(shape)]));
     }
 }
 
