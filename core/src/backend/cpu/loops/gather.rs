@@ -92,7 +92,7 @@ impl Source {
         }
     }
 
-    fn row_offset(self, row: u32) -> usize {
+    pub(super) fn row_offset(self, row: u32) -> usize {
         row.min(self.last_row) as usize * self.pitch
     }
 

@@ -43,7 +43,10 @@ pub mod descaled;
 mod divide;
 pub(super) mod gather;
 pub(super) mod guarded;
+pub(super) mod monoid;
 pub(super) mod moves;
+#[cfg(target_arch = "x86_64")]
+mod nearby;
 pub(super) mod pairs;
 pub(super) mod primitives;
 pub(super) mod scaled;

@@ -3,6 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::gather::{Outputs, Source};
+use super::nearby;
 
 const LANES: usize = 8;
 
@@ -15,7 +16,7 @@ pub enum Rows<'a> {
 
 impl Source {
     /// From the first of the channels in a row's first pixel, to the end of those in its last.
-    fn row_bytes(self) -> usize {
+    pub(super) fn row_bytes(self) -> usize {
         self.last_col as usize * self.pixel_bytes + self.bytes * self.channels
     }
 
@@ -49,6 +50,12 @@ impl Source {
 
     #[target_feature(enable = "avx2")]
     unsafe fn deal_words<const BYTES: usize, const CHANNELS: usize>(self, out: Outputs, rows: Rows<'_>, cols: &[u32]) {
+        if let Rows::One(row) = rows
+            && nearby::serves(self, cols.len())
+        {
+            // SAFETY: the caller's promise.
+            return unsafe { nearby::deal::<BYTES, CHANNELS>(self, out, row, cols) };
+        }
         let all = |word: usize| _mm256_set1_epi32(word as i32);
         let scaled =
             |places, last: u32, step| _mm256_mullo_epi32(_mm256_min_epu32(places, all(last as usize)), all(step));

@@ -121,6 +121,24 @@ fn gathers_clamp_whatever_their_coordinates_depend_on() {
     }
 }
 
+/// From an enlargement, past the widest step whose pixels two registers hold, forwards and backwards.
+#[test]
+fn gathers_along_a_row_at_any_step() {
+    for (ty, channels) in [(U8, 1), (U8, 2), (U8, 3), (U8, 4), (U8, 5), (U16, 1), (U16, 2), (I32, 1)] {
+        for (quarters, width) in [(1, 4), (3, 70), (8, 129), (9, 400), (11, 400), (17, 400), (34, 900), (35, 900)] {
+            let mut rig = Rig::new([3, 101]);
+            let (image, graph) = (rig.image(ty, channels, [3, width], 1), &mut rig.graph);
+            let ([row, col], last) = (graph.here(), graph.int(I32, width as i128));
+            let scaled = graph.binary_int(Mul, col, quarters);
+            let forwards = graph.binary_int(Shr, scaled, 2);
+            let cols = [forwards, graph.binary(Sub, last, forwards), graph.binary_int(Xor, forwards, 5)];
+            let pixels: Vec<Value> = cols.iter().flat_map(|&col| graph.load(image, [row, col])).collect();
+            let value = mix(graph, &pixels);
+            rig.check(&[value], 0);
+        }
+    }
+}
+
 #[test]
 fn loops_nest_and_may_not_run() {
     for (size, outer) in SIZES[..6].iter().zip([3, 0, 2, 1, 3, 2]) {

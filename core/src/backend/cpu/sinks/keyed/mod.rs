@@ -1,6 +1,5 @@
 //! Folds by key. Each task leaves a record for each key that it has met, and those are merged in the tasks' order.
 
-mod monoid;
 mod records;
 
 use gridfuse_codegen::ir::{self, Graph, Shape};
@@ -13,9 +12,9 @@ use crate::Result;
 use crate::backend::cpu::area::{Area, Span};
 use crate::backend::cpu::buffer::{HostBuffer, reserve};
 use crate::backend::cpu::code::{Builder, Evaluator, Function, Machine, Register};
+use crate::backend::cpu::loops::monoid::{self, Gather, Run};
 use crate::backend::cpu::loops::{lanes, lanes_mut, moves};
 use crate::backend::cpu::raster::Planes;
-use monoid::{Gather, Run};
 use records::Records;
 
 /// About so many cells are merged and finished by one thread at a time.

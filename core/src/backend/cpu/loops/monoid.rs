@@ -5,19 +5,19 @@ use std::ops::Range;
 use gridfuse_codegen::ir::eval::Lane;
 use gridfuse_codegen::ir::{BinaryOp, Type};
 
-use crate::backend::cpu::loops::lanes;
+use super::lanes;
 
 /// Neighbouring lanes with one key.
-pub(super) struct Run {
+pub struct Run {
     pub lanes: Range<usize>,
     pub record: usize,
 }
 
 /// Takes the lanes, their runs, the part's word of the first record, and the words from one record to the next.
-pub(super) type Gather = unsafe fn(*const u8, &[Run], &mut [u64], usize);
+pub type Gather = unsafe fn(*const u8, &[Run], &mut [u64], usize);
 
 /// How many keys equal the first.
-pub(super) fn run_length(keys: &[u32]) -> usize {
+pub fn run_length(keys: &[u32]) -> usize {
     const BLOCK: usize = 16;
     if keys.get(1) != Some(&keys[0]) {
         return 1;
@@ -29,12 +29,14 @@ pub(super) fn run_length(keys: &[u32]) -> usize {
 
 macro_rules! gather {
     ($scalar:ty, $combine:expr) => {{
-        unsafe fn gather(start: *const u8, runs: &[Run], words: &mut [u64], step: usize) {
-            for run in runs {
-                // SAFETY: the caller has lanes for every run.
-                let own = unsafe { &lanes::<$scalar>(start, run.lanes.end)[run.lanes.start..] };
-                let word = &mut words[run.record * step];
-                *word = own.iter().copied().fold(<$scalar>::from_word(*word), $combine).to_word();
+        vectorised! {
+            unsafe fn gather(start: *const u8, runs: &[Run], words: &mut [u64], step: usize) {
+                for run in runs {
+                    // SAFETY: the caller has lanes for every run.
+                    let own = unsafe { &lanes::<$scalar>(start, run.lanes.end)[run.lanes.start..] };
+                    let word = &mut words[run.record * step];
+                    *word = own.iter().copied().fold(<$scalar>::from_word(*word), $combine).to_word();
+                }
             }
         }
         Some(gather as Gather)
@@ -42,7 +44,7 @@ macro_rules! gather {
 }
 
 /// The loop for a primitive, if it has one.
-pub(super) fn gather(op: BinaryOp, ty: Type) -> Option<Gather> {
+pub fn gather(op: BinaryOp, ty: Type) -> Option<Gather> {
     macro_rules! of_integer {
         ($scalar:ty) => {
             match op {
